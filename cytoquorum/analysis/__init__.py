@@ -1,0 +1,1 @@
+"""The science: arrays in, arrays and small dataclasses out. Nothing here imports Django."""

@@ -1,0 +1,1 @@
+"""Agreement, bias, consensus and label estimates."""

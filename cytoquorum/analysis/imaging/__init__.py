@@ -1,0 +1,1 @@
+"""Reading microscope files, showing them, and cutting objects out of them."""

@@ -1,0 +1,1 @@
+"""Classifying pixels from brush strokes."""

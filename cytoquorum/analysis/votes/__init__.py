@@ -1,0 +1,1 @@
+"""The vote table, and readers for other tools' files."""
