@@ -1,0 +1,87 @@
+"""What a chart is, the style that all charts share, and how one becomes a file."""
+
+import io
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which people with any common colour blindness can tell apart.
+BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PURPLE, SKY, YELLOW, BLACK = "#CC79A7", "#56B4E9", "#F0E442", "#000000"
+GREY, LIGHT_GREY, INK = "#8A8F98", "#D9DCE1", "#22262B"
+PALETTE = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW, BLACK, GREY)
+
+CONTENT_TYPES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
+
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a `$` in a user's label is a dollar sign
+    "text.usetex": False,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "font.size": 9,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": 10,
+    "axes.formatter.useoffset": False,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "grid.color": LIGHT_GREY,
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "svg.fonttype": "none",  # text stays text: selectable, editable, and in any script
+    "svg.hashsalt": "cytoquorum",  # the same chart gives the same bytes
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+}
+_UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+# matplotlib's settings are global to the process.
+_drawing = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A chart that is not drawn yet. The title and reading go beside the picture, as a journal's caption does."""
+
+    name: str  # for addresses and file names, such as "bias-plot"
+    title: str
+    reading: str  # one sentence on what this chart shows for these data
+    header: Sequence[str]  # with `rows`, the table behind the picture
+    rows: Sequence[Sequence[Any]]
+    draw: Callable[["Figure"], None]  # adds its axes to an empty figure
+    size: tuple[float, float] = (6.4, 4.2)  # inches
+
+
+def render(chart: Chart, kind: str = "svg") -> bytes:
+    """Draw the chart as "svg", "png" (300 dpi) or "pdf"."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    picture = io.BytesIO()
+    with _drawing, matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        matplotlib.rcParams["axes.prop_cycle"] = matplotlib.rcsetup.cycler(color=PALETTE)
+        warnings.filterwarnings("ignore", message="Glyph .* missing from")
+        figure = Figure(figsize=chart.size, layout="constrained")
+        chart.draw(figure)
+        figure.savefig(picture, format=kind, dpi=300, metadata=_UNDATED[kind])
+    return picture.getvalue()
+
+
+def short(name: str, length: int = 18) -> str:
+    """A user's name for something, on one line and cut in the middle to fit an axis or a legend."""
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    if len(name) > length:
+        name = f"{name[: length // 2]}…{name[-((length - 1) // 2) :]}"
+    # matplotlib leaves out of a legend whatever starts with an underscore.
+    return f" {name}" if name.startswith("_") else name
