@@ -1,0 +1,188 @@
+"""How a study's images are shown: one colour and one range for each channel, the same for every image.
+
+Stretching each image on its own would turn the noise of an empty channel into a positive stain.
+"""
+
+import io
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.image import RGB_NAMES, Image
+
+ROLES = {"nucleus": "Nucleus", "marker": "Marker", "exclusion": "Exclusion marker", "other": "Other"}
+BLUE, GREEN, RED, WHITE = "#0000ff", "#00ff00", "#ff0000", "#ffffff"
+# Pure blue is too dark to show a nucleus's structure, so it is kept for RGB files, which must stay as they are.
+NUCLEAR_BLUE = "#1f5cff"
+COLOURS = (NUCLEAR_BLUE, GREEN, RED, "#ff00ff", "#ffff00", "#00ffff", "#ff8000", WHITE)
+
+# What a channel's name gives away: its role and usual colour. The first match counts, so antigens precede dyes.
+STAINS = (
+    (r"dapi|hoechst|draq|nucle|\bdna\b|h2b|\b405\b", "nucleus", NUCLEAR_BLUE),
+    (r"cd45", "exclusion", RED),
+    (r"keratin|\b(pan)?ck\b|epcam", "marker", GREEN),
+    (r"fitc|gfp|\b488\b|\bfam\b|green", "other", GREEN),
+    (r"texas|tritc|rfp|cherry|\bapc\b|\b(561|568|594)\b|\bred\b", "other", RED),
+)
+SAMPLED_PIXELS = 250_000
+# The range spans at least this many standard deviations of the noise, so that an empty channel stays dark.
+NOISE_SPAN = 25
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    role: str  # a key of ROLES
+    colour: str  # "#rrggbb"
+    low: float  # the stored value that is shown as black
+    high: float  # the stored value that is shown at full colour
+
+    def __post_init__(self) -> None:
+        if self.role not in ROLES or not re.fullmatch("#[0-9a-fA-F]{6}", self.colour):
+            raise InputError(f"{self.name} needs a colour such as #00ff00, and one of the roles {', '.join(ROLES)}.")
+        if not -math.inf < self.low < self.high < math.inf:
+            raise InputError(f"The range of {self.name} must run from a lower to a higher number.")
+
+    @property
+    def rgb(self) -> tuple[int, ...]:
+        return tuple(bytes.fromhex(self.colour[1:]))
+
+
+@dataclass(frozen=True)
+class Display:
+    channels: tuple[Channel, ...]
+    brightfield: bool = False  # dark objects on a light ground; the channels are then colours, not stains
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether 8-bit grey and RGB images are shown exactly as they are stored."""
+        colours = tuple(channel.colour.lower() for channel in self.channels)
+        return colours in ((WHITE,), (RED, GREEN, BLUE)) and all((c.low, c.high) == (0, 255) for c in self.channels)
+
+    @property
+    def nuclear_channel(self) -> int | None:
+        return next((index for index, channel in enumerate(self.channels) if channel.role == "nucleus"), None)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"version": 1, "brightfield": self.brightfield, "channels": [asdict(c) for c in self.channels]}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Display":
+        if stored["version"] != 1:
+            raise InputError("These display settings come from a newer cytoquorum. Upgrade to use them.")
+        return cls(tuple(Channel(**channel) for channel in stored["channels"]), stored["brightfield"])
+
+
+def propose_display(images: Iterable[Image]) -> Display:
+    """Propose a display from a sample of a study's images, of which only a few pixels each are kept.
+
+    The first image sets the number of channels, and images with another number are passed over.
+    """
+    samples, noises = [], []
+    for image in images:
+        if not samples:
+            names, is_rgb, dtype = image.channel_names, image.is_rgb, image.pixels.dtype
+        if image.pixels.shape[2] == len(names):
+            samples.append(thinned(image.pixels).reshape(-1, len(names)))
+            noises.append([noise_level(channel) for channel in np.moveaxis(image.pixels, 2, 0)])
+    if not samples:
+        raise InputError("There are no images to set the display from.")
+    values = np.nan_to_num(np.concatenate(samples), posinf=0, neginf=0)
+    brightfield = (is_rgb or len(names) == 1) and is_brightfield(values)
+    if dtype == np.uint8 and (is_rgb or len(names) == 1):
+        ranges = [(0.0, 255.0)] * len(names)
+    elif brightfield:  # One range for all three colours keeps the white balance.
+        ranges = [(min(0.0, float(values.min())), float(np.percentile(values, 99.9)))] * len(names)
+    else:
+        ranges = [_range(column, noise) for column, noise in zip(values.T, np.median(noises, axis=0), strict=True)]
+    looks = _looks(names, is_rgb, brightfield)
+    return Display(tuple(Channel(*look, *span) for look, span in zip(looks, ranges, strict=True)), brightfield)
+
+
+def thinned(pixels: np.ndarray) -> np.ndarray:
+    """An even sample of an image's pixels, enough for its statistics."""
+    step = math.ceil(math.sqrt(pixels.shape[0] * pixels.shape[1] / SAMPLED_PIXELS))
+    return pixels[::step, ::step]
+
+
+def noise_level(plane: np.ndarray) -> float:
+    """The standard deviation of the noise, from the differences between neighbouring pixels."""
+    rows = plane[:: math.ceil(plane.size / SAMPLED_PIXELS)].astype(np.float32)
+    steps = np.abs(np.diff(np.nan_to_num(rows, posinf=0, neginf=0)))
+    return float(np.median(steps)) * 1.05 if steps.size else 0.0
+
+
+def is_brightfield(values: np.ndarray) -> bool:
+    """Whether pixels, as (count, channels), show transmitted light, where most of the picture is bright."""
+    dark, middle, light = np.percentile(values.mean(axis=1), [0.5, 50, 99.5])
+    if values.shape[1] == 3 and values.dtype == np.uint8:
+        return bool(np.median(values.min(axis=1)) > 60 and (middle > 110 or middle - dark > light - middle))
+    return bool(middle - dark > 1.5 * (light - middle) and middle > 0.6 * light > 0)
+
+
+def _range(values: np.ndarray, noise: float) -> tuple[float, float]:
+    low = float(np.percentile(values, 10))
+    # Among the stained pixels only, so that a marker on one cell in a thousand is not shown saturated.
+    stained = values[values > low + 8 * noise]
+    high = max(float(np.percentile(stained, 99.5)) if stained.size else low, low + NOISE_SPAN * noise)
+    if values.dtype.kind != "f":
+        return float(math.floor(low)), float(max(math.ceil(high), math.floor(low) + NOISE_SPAN))
+    return low, high if high > low else low + 1
+
+
+def _looks(names: tuple[str, ...], is_rgb: bool, brightfield: bool) -> list[tuple[str, str, str]]:
+    """Each channel's name, role and colour."""
+    if is_rgb:
+        roles = ("other", "other", "other" if brightfield else "nucleus")
+        return list(zip(names if all(names) else RGB_NAMES, roles, (RED, GREEN, BLUE), strict=True))
+    if len(names) == 1:
+        return [(names[0] or "Grey", "nucleus", WHITE)]
+    known: dict[int, tuple[str, str]] = {}
+    for index, name in enumerate(names):
+        words = name.lower().replace("_", " ")
+        stain = next(((role, colour) for pattern, role, colour in STAINS if re.search(pattern, words)), None)
+        if stain and stain[1] not in [colour for _, colour in known.values()]:
+            known[index] = stain
+    free = [colour for colour in COLOURS if colour not in [colour for _, colour in known.values()]]
+    return [
+        (name or f"Channel {index + 1}", *(known.get(index) or ("other", free.pop(0) if free else WHITE)))
+        for index, name in enumerate(names)
+    ]
+
+
+def scale_channels(pixels: np.ndarray, display: Display) -> np.ndarray:
+    """Each channel within its display range, as (height, width, channels) of 8 bits."""
+    if display.is_plain and pixels.dtype == np.uint8 and pixels.shape[2] in (1, 3):
+        return pixels
+    if pixels.shape[2] != len(display.channels):
+        raise InputError(f"This image has {pixels.shape[2]} channels, and the study has {len(display.channels)}.")
+    scaled = np.empty(pixels.shape, np.uint8)
+    for index, channel in enumerate(display.channels):
+        plane = np.subtract(pixels[..., index], channel.low, dtype=np.float32)
+        plane *= 255 / (channel.high - channel.low)
+        scaled[..., index] = np.fmin(np.fmax(np.rint(plane), 0), 255)  # Unlike clip, fmax makes NaN black.
+    return scaled
+
+
+def composite(pixels: np.ndarray, display: Display) -> np.ndarray:
+    """The channels added in their colours, as (height, width, 3) of 8 bits."""
+    scaled = scale_channels(pixels, display)
+    if display.is_plain:
+        return scaled if scaled.shape[2] == 3 else scaled.repeat(3, axis=2)
+    colours = np.array([channel.rgb for channel in display.channels], np.float32) / 255
+    mixed = scaled.reshape(-1, len(colours)) @ colours + 0.5
+    return np.minimum(mixed, 255, out=mixed).astype(np.uint8).reshape(*scaled.shape[:2], 3)
+
+
+def png_bytes(pixels: np.ndarray) -> bytes:
+    """Encode 8-bit grey, RGB or RGBA, or 16-bit grey, as a PNG that holds nothing but the pixels."""
+    buffer = io.BytesIO()
+    flat = pixels[..., 0] if pixels.ndim == 3 and pixels.shape[2] == 1 else pixels
+    PIL.Image.fromarray(flat).save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()

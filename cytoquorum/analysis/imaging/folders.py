@@ -1,0 +1,135 @@
+"""List the images in a folder or a ZIP archive. Nothing is read until a file is opened."""
+
+import contextlib
+import functools
+import re
+import shutil
+import tempfile
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.image import MAX_PIXELS, NO_CHOICE, Image, StackChoice
+from cytoquorum.analysis.imaging.reading import read_image
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".stk", ".lsm", ".czi", ".nd2")
+
+MAX_FILES = 1_000_000
+MAX_FILE_BYTES = 16 * 2**30
+# Images shrink a few times in a ZIP, and a bomb a thousand times. A small archive may be masks, which are mostly zeros.
+MAX_ZIP_RATIO = 100
+ANY_RATIO_BYTES = 2**29
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # relative to the folder, with forward slashes
+    size: int
+    open: Callable[[], IO[bytes]]  # a seekable binary file, for a `with` block
+
+    def read_image(self, *, choice: StackChoice = NO_CHOICE, max_pixels: int = MAX_PIXELS) -> Image:
+        with self.open() as file:
+            return read_image(file, self.name, choice=choice, max_pixels=max_pixels)
+
+
+@dataclass(frozen=True)
+class Folder:
+    images: list[File]  # in natural order: cell_2 before cell_10
+    others: list[File]  # not images, such as an items table
+
+
+@contextlib.contextmanager
+def open_folder(source: str | Path | IO[bytes], name: str = "") -> Iterator[Folder]:
+    """List a folder with its subfolders, a ZIP (a path or a seekable file), or the path of a single image."""
+    with contextlib.ExitStack() as opened:
+        if not isinstance(source, str | Path):
+            files = _in_archive(source, name or "The archive", opened)
+        elif (path := Path(source)).is_dir():
+            files = [_on_disk(file, file.relative_to(path).as_posix()) for file in path.rglob("*") if file.is_file()]
+        elif not path.is_file():
+            raise InputError(f"There is no file or folder {path}.")
+        elif is_image_name(path.name):
+            files = [_on_disk(path, name or path.name)]
+        else:
+            files = _in_archive(path, name or path.name, opened)
+        files = sorted((file for file in files if not is_hidden(file.name)), key=lambda file: natural_key(file.name))
+        yield Folder(
+            images=[file for file in files if is_image_name(file.name)],
+            others=[file for file in files if not is_image_name(file.name)],
+        )
+
+
+def is_image_name(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def is_hidden(name: str) -> bool:
+    """Whether this is something that an operating system left behind."""
+    return any(part.startswith(".") or part in ("__MACOSX", "Thumbs.db", "desktop.ini") for part in name.split("/"))
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    parts = re.split(r"([0-9]{1,18})", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def _on_disk(path: Path, name: str) -> File:
+    def open_file() -> IO[bytes]:
+        try:
+            return path.open("rb")
+        except OSError as error:
+            raise InputError(f"{name} cannot be opened: {error.strerror}.") from error
+
+    # macOS spells an accented letter as two characters, and tables as one.
+    return File(unicodedata.normalize("NFC", name), path.stat().st_size, open_file)
+
+
+def _in_archive(source: Path | IO[bytes], name: str, opened: contextlib.ExitStack) -> list[File]:
+    try:
+        try:  # macOS writes UTF-8 names without saying so.
+            archive = opened.enter_context(zipfile.ZipFile(source, metadata_encoding="utf-8"))
+        except UnicodeDecodeError:
+            archive = opened.enter_context(zipfile.ZipFile(source))
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise InputError(f"{name} is not a folder, an image or a complete ZIP archive.") from error
+    entries = archive.infolist()
+    packed = source.stat().st_size if isinstance(source, Path) else source.seek(0, 2)
+    unpacked = sum(entry.file_size for entry in entries)
+    if len(entries) > MAX_FILES:
+        raise InputError(f"{name} holds over {MAX_FILES:,} files. Split it into several archives.")
+    if unpacked > max(ANY_RATIO_BYTES, MAX_ZIP_RATIO * packed) or any(e.file_size > MAX_FILE_BYTES for e in entries):
+        raise InputError(
+            f"{name} would unpack to {unpacked / 2**30:,.1f} GB, far more than images do. It was not opened."
+        )
+    files = []
+    for entry in entries:
+        inner = unicodedata.normalize("NFC", entry.filename.replace("\\", "/"))
+        if ".." in inner.split("/") or re.match("/|[A-Za-z]:/", inner):
+            raise InputError(f"{name} has a path that leads out of the archive: {inner}")
+        if entry.flag_bits & 1:
+            raise InputError(f"{name} is protected by a password. Make an archive without one.")
+        # The other methods have no bound on the memory that one read takes.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(f"{name} uses an unusual compression. Make an ordinary ZIP, or give the folder itself.")
+        if not inner.endswith("/"):
+            inner = PurePosixPath(inner).as_posix()
+            files.append(File(inner, entry.file_size, functools.partial(_unpack, archive, entry)))
+    return files
+
+
+def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    """A copy, because image readers seek, and each backward seek in a ZIP starts the decompression again."""
+    copy = tempfile.SpooledTemporaryFile(max_size=64 * 2**20)  # noqa: SIM115 (the caller closes it)
+    try:
+        with archive.open(entry) as packed:
+            shutil.copyfileobj(packed, copy)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        copy.close()
+        raise InputError(f"{entry.filename} is damaged inside the archive. Make the ZIP again.") from error
+    copy.seek(0)
+    return copy

@@ -1,0 +1,85 @@
+"""An image in memory, what a file's header says of it, and the limits on both."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cytoquorum.analysis.errors import InputError
+
+MAX_PIXELS = 150_000_000
+MAX_CHANNELS = 64
+MAX_BYTES = 2**30  # one plane with all its channels, decoded
+MAX_STACK_BYTES = 16 * 2**30
+MAX_PLANES = 100_000
+
+RGB_NAMES = ("Red", "Green", "Blue")
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    pixels: np.ndarray  # (height, width, channels), at the stored depth
+    channel_names: tuple[str, ...]  # one for each channel; "" where the file names none
+    pixel_size_um: float | None = None
+    is_rgb: bool = False
+
+
+@dataclass(frozen=True)
+class Header:
+    """What is known of a file before its pixels are decoded."""
+
+    height: int
+    width: int
+    dtype: np.dtype
+    channel_names: tuple[str, ...]
+    pixel_size_um: float | None = None
+    is_rgb: bool = False
+    slices: int = 1
+    times: int = 1
+    positions: int = 1
+
+    @property
+    def channels(self) -> int:
+        return len(self.channel_names)
+
+    @property
+    def is_stack(self) -> bool:
+        return self.slices * self.times * self.positions > 1
+
+    def check_size(self, max_pixels: int = MAX_PIXELS) -> None:
+        area = self.height * self.width
+        plane_bytes = area * self.channels * self.dtype.itemsize
+        planes = self.slices * self.times
+        if not plane_bytes * planes:
+            raise InputError("it holds no pixels.")
+        if area > max_pixels:
+            raise InputError(
+                f"it is {self.width:,} × {self.height:,} pixels, and the limit is {max_pixels / 1e6:g} megapixels. "
+                "Export a smaller region."
+            )
+        if self.channels > MAX_CHANNELS:
+            raise InputError(f"it has {self.channels:,} channels, and the limit is {MAX_CHANNELS}.")
+        if plane_bytes > MAX_BYTES:
+            raise InputError(f"one plane takes over {MAX_BYTES >> 30} GB. Export a smaller region or fewer channels.")
+        if planes > MAX_PLANES or plane_bytes * planes > MAX_STACK_BYTES:
+            raise InputError(f"its {planes:,} planes are too large a stack. Export the planes that you need.")
+
+
+@dataclass(frozen=True)
+class Stack:
+    """One stage position of an open file."""
+
+    header: Header
+    plane: Callable[[int, int], np.ndarray]  # (slice, time), counted from 0 -> (height, width, channels)
+
+
+@dataclass(frozen=True)
+class StackChoice:
+    """How a stack becomes one image. Numbers count from 1, as in Fiji. An axis that a file lacks needs no choice."""
+
+    z: int | str | None = None  # a slice, "max", "mean", or "channels" when the pages of a plain TIFF are channels
+    time: int | str | None = None  # a time point, "max" or "mean"
+    position: int | None = None
+
+
+NO_CHOICE = StackChoice()

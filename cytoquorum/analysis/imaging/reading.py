@@ -1,0 +1,167 @@
+"""Read any supported image file into pixels at their stored depth, with channel names and pixel size."""
+
+import contextlib
+import io
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from PIL import JpegImagePlugin, PngImagePlugin
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.image import (
+    MAX_CHANNELS,
+    MAX_PIXELS,
+    NO_CHOICE,
+    RGB_NAMES,
+    Header,
+    Image,
+    Stack,
+    StackChoice,
+)
+
+Source = str | Path | IO[bytes]
+
+PNG, JPEG, CZI = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"ZISRAWFILE"
+TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+ND2 = (b"\xda\xce\xbe\x0a", b"\0\0\0\x0cjP  ")
+
+
+def read_image(
+    source: Source, name: str = "", *, choice: StackChoice = NO_CHOICE, max_pixels: int = MAX_PIXELS
+) -> Image:
+    """Read a path or a seekable binary file. `name` is what messages call it."""
+    with _open(source, name, (choice.position or 1) - 1) as stack:
+        header = stack.header
+        header.check_size(max_pixels)
+        _pick(choice.position, header.positions, "position", ())
+        times = _pick(choice.time, header.times, "time point", ("max", "mean"))
+        slices = _pick(choice.z, header.slices, "slice", ("max", "mean", "channels"))
+        names, is_rgb = header.channel_names, header.is_rgb
+
+        def at(z: int) -> np.ndarray:
+            return _project((stack.plane(z, time) for time in times), choice.time)
+
+        if choice.z == "channels" and len(slices) > 1:
+            if header.channels > 1 or len(slices) > MAX_CHANNELS:
+                raise InputError(f"its {len(slices)} slices cannot be channels. Choose a projection or one slice.")
+            names = ("",) * len(slices)
+            Header(header.height, header.width, header.dtype, names).check_size()
+            pixels = np.concatenate([at(z) for z in slices], axis=2)
+        else:
+            pixels = _project(map(at, slices), choice.z)
+        return Image(np.ascontiguousarray(pixels), names, header.pixel_size_um, is_rgb)
+
+
+def read_header(source: Source, name: str = "", *, max_pixels: int = MAX_PIXELS) -> Header:
+    """Describe a file without decoding it, and refuse it if it is too large or visibly damaged."""
+    with _open(source, name, 0) as stack:
+        stack.header.check_size(max_pixels)
+        return stack.header
+
+
+def read_labels(source: Source, name: str = "") -> np.ndarray:
+    """Read a mask as (height, width) whole numbers. In a palette image they are the indices, not the colours."""
+    with _open(source, name, 0, indices=True) as stack:
+        stack.header.check_size()
+        if stack.header.is_stack:
+            raise InputError("a mask must be a single plane, and this is a stack.")
+        pixels = stack.plane(0, 0)
+        if (pixels != pixels[..., :1]).any() or pixels.min() < 0 or (pixels.dtype.kind == "f" and (pixels % 1).any()):
+            raise InputError("a mask must have one channel of whole numbers, with 0 for the background.")
+        return pixels[..., 0].astype(np.uint32) if pixels.dtype.kind == "f" else pixels[..., 0]
+
+
+@contextlib.contextmanager
+def _open(source: Source, name: str, position: int, indices: bool = False) -> Iterator[Stack]:
+    """Open a file by its content, whatever its extension. Whatever goes wrong is reported under the file's name."""
+    is_path = isinstance(source, str | Path)
+    name = name or (Path(str(source)).name if is_path else "The image")
+    with contextlib.ExitStack() as opened:
+        try:
+            file = opened.enter_context(Path(source).open("rb")) if isinstance(source, str | Path) else source
+        except OSError as error:
+            raise InputError(f"{name} cannot be opened: {error.strerror}.") from error
+        try:
+            file.seek(0)
+            start = file.read(32)
+            file.seek(0)
+            if start.startswith((PNG, JPEG)):
+                yield _picture(file, start, indices)
+            elif start.startswith(TIFF):
+                from cytoquorum.analysis.imaging.tiff import open_tiff
+
+                yield opened.enter_context(open_tiff(file, position, indices))
+            elif start.startswith((CZI, *ND2)):
+                from cytoquorum.analysis.imaging.vendors import open_czi, open_nd2
+
+                yield opened.enter_context((open_czi if start.startswith(CZI) else open_nd2)(file, position))
+            else:
+                raise InputError("it is not a PNG, JPEG, TIFF, CZI or ND2 image." if start else "it is empty.")
+        except InputError as error:
+            raise InputError(f"{name} cannot be used: {error}") from error
+        except (ImportError, MemoryError):
+            raise
+        except Exception as error:  # Decoders raise nearly anything at a damaged file.
+            raise InputError(f"{name} is damaged or incomplete. Save or copy it again.") from error
+
+
+def _picture(file: IO[bytes], start: bytes, indices: bool) -> Stack:
+    # The format's own class, because Image.open applies a size limit of its own, lower than ours.
+    is_png = start.startswith(PNG)
+    picture = PngImagePlugin.PngImageFile(file) if is_png else JpegImagePlugin.JpegImageFile(file)
+    if is_png and picture.get_format_mimetype() == "image/apng":
+        raise InputError("it is an animated PNG. Save the series as a TIFF stack.")
+    is_deep = is_png and start[24] == 16
+    # The PNG colour type, since Pillow calls 16-bit grey with alpha RGBA.
+    is_grey = start[25] in (0, 4) if is_png else picture.mode == "L"
+    keep_indices = picture.mode == "P" and (indices or _is_grey_ramp(picture.palette and picture.palette.palette))
+    is_rgb = not (is_grey or keep_indices)
+    names = RGB_NAMES if is_rgb else ("",)
+
+    def plane(z: int, time: int) -> np.ndarray:
+        if is_deep and start[25] != 0:  # Pillow would cut these to 8 bits.
+            import imagecodecs
+
+            file.seek(0)
+            pixels = imagecodecs.png_decode(file.read())
+        elif is_deep or keep_indices or picture.mode in ("L", "LA", "RGB", "RGBA"):
+            pixels = np.array(picture)
+        else:
+            pixels = np.array(picture.convert("RGBA" if is_rgb else "L"))
+        return np.atleast_3d(pixels)[..., : len(names)]
+
+    if is_png and file.seek(0, io.SEEK_END) * 1100 < picture.height * picture.width * start[24] // 8:
+        raise EOFError("deflate cannot fit so many pixels into so few bytes")
+    dtype = np.dtype(np.uint16 if is_deep else np.uint8)
+    return Stack(Header(picture.height, picture.width, dtype, names, None, is_rgb), plane)
+
+
+def _is_grey_ramp(palette: object) -> bool:
+    return palette == bytes(level for level in range(256) for _ in "RGB")
+
+
+def _pick(choice: int | str | None, count: int, noun: str, projections: tuple[str, ...]) -> range:
+    """The planes along one axis that a choice takes."""
+    if count == 1 or choice in projections:
+        return range(count)
+    if choice is None:
+        ways = "one of them, or a projection (max or mean)" if projections else "one of them"
+        raise InputError(f"it has {count} {noun}s. Choose {ways}.")
+    if not isinstance(choice, int) or not 1 <= choice <= count:
+        raise InputError(f"it has no {noun} {choice}. Choose from 1 to {count}.")
+    return range(choice - 1, choice)
+
+
+def _project(planes: Iterable[np.ndarray], how: int | str | None) -> np.ndarray:
+    """Combine planes as they are read, so that a deep stack takes the memory of a shallow one."""
+    rest = iter(planes)
+    result = next(rest)
+    dtype, count = result.dtype, 1
+    for plane in rest:
+        result = np.add(result, plane, dtype=np.float64) if how == "mean" else np.fmax(result, plane)
+        count += 1
+    if how == "mean" and count > 1:
+        result = (result / count if dtype.kind == "f" else np.rint(result / count)).astype(dtype)
+    return result

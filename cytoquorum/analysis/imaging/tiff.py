@@ -1,0 +1,163 @@
+"""TIFF as microscopes and Fiji save it. Axes come from the metadata, never from the shape."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from typing import IO, Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.image import MAX_PLANES, RGB_NAMES, Header, Stack
+
+# Micrometres in each unit. ImageJ writes µ as six characters.
+UNITS = {"nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6} | dict.fromkeys(
+    ["um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer", "micrometre"], 1.0
+)
+# Resolution tags coarser than this describe a screen or a printer (1,200 dpi is 21 µm), not a specimen.
+COARSEST_PLAIN_PIXEL_UM = 20
+
+# tifffile's axis codes. Any other axis, such as the bare pages of a plain TIFF, counts as slices.
+AXES = {"C": "channel", "E": "channel", "T": "time", "R": "position", "M": "position"}
+
+
+@contextlib.contextmanager
+def open_tiff(file: IO[bytes], position: int, indices: bool) -> Iterator[Stack]:
+    # Metadata can name companion files anywhere on the disk; _multifile keeps the reader to this one.
+    with tifffile.TiffFile(file, name="image.tif", _multifile=False) as tiff:
+        if len(tiff.pages) > MAX_PLANES:
+            raise InputError(f"it has over {MAX_PLANES:,} pages. Export the planes that you need.")
+        every = [series for series in tiff.series if not _is_preview(series)] or tiff.series[:1]
+        own_positions = math.prod(n for axis, n in _sizes(every[0]) if AXES.get(axis) == "position")
+        number, position = divmod(position % (len(every) * own_positions), own_positions)
+        yield _stack(tiff, every[number], position, len(every) * own_positions, indices)
+
+
+def _is_preview(series: Any) -> bool:
+    return series.keyframe.is_reduced or series.name.casefold() in ("thumbnail", "label", "macro", "overview")
+
+
+def _sizes(series: Any) -> list[tuple[str, int]]:
+    """The axes along which the pages are laid out, slowest first."""
+    within_page = series.keyframe.axes
+    return [(axis, n) for axis, n in zip(series.axes, series.shape, strict=True) if axis not in within_page]
+
+
+def _stack(tiff: Any, series: Any, position: int, positions: int, indices: bool) -> Stack:
+    first = series.keyframe
+    if first.dtype is None or first.dtype.kind not in "buif" or first.imagedepth > 1:
+        raise InputError("its kind of pixel is not supported. Save it from Fiji as an 8, 16 or 32-bit TIFF.")
+    if first.photometric in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB):
+        raise InputError("its colours are CMYK or Lab. Save it as RGB.")
+    sizes = _sizes(series)
+    count = math.prod(n for _, n in sizes)
+    _check_complete(tiff, series, count)
+    kinds = [AXES.get(axis, "slice") for axis, _ in sizes]
+    order = ("position", "time", "slice", "channel")
+    numbers = np.arange(count).reshape([n for _, n in sizes])
+    numbers = numbers.transpose(sorted(range(len(kinds)), key=lambda axis: order.index(kinds[axis])))
+    numbers = numbers.reshape(
+        [math.prod(n for k, (_, n) in zip(kinds, sizes, strict=True) if k == kind) for kind in order]
+    )
+    _, times, slices, channel_pages = numbers.shape
+    dtype = np.dtype(np.uint8) if first.dtype.kind == "b" else first.dtype
+    Header(first.imagelength, first.imagewidth, dtype, ("",) * first.samplesperpixel).check_size()
+
+    samples = first.samplesperpixel
+    if first.extrasamples[-1:] in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,)):
+        # Scripts that save four deep channels get the fourth marked as alpha. Real alpha is 8-bit or flat.
+        samples -= dtype == np.uint8 or not np.ptp(_page(tiff, series, 0)[..., -1])
+    palette = None if indices else _true_colours(tiff, first)
+    is_colour = samples == 3 and first.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+    is_rgb = channel_pages == 1 and (is_colour or palette is not None)
+    channels = channel_pages * (samples if palette is None else 3)
+    names, pixel_size = _metadata(tiff, series, channels)
+    if len(names) != channels or not any(names):
+        names = RGB_NAMES if is_rgb else ("",) * channels
+
+    def plane(z: int, time: int) -> np.ndarray:
+        pages = [_page(tiff, series, int(number))[..., :samples] for number in numbers[position, time, z]]
+        if palette is not None:
+            pages = [palette[page[..., 0]] for page in pages]
+        return (pages[0] if len(pages) == 1 else np.concatenate(pages, axis=2)).astype(dtype, copy=False)
+
+    header = Header(first.imagelength, first.imagewidth, dtype, names, pixel_size, is_rgb, slices, times, positions)
+    return Stack(header, plane)
+
+
+def _page(tiff: Any, series: Any, number: int) -> np.ndarray:
+    first = series.keyframe
+    if series.dataoffset is not None:  # ImageJ and MetaMorph list only the first page of some stacks.
+        tiff.filehandle.seek(series.dataoffset + number * first.nbytes)
+        pixels = tiff.filehandle.read_array(tiff.byteorder + first.dtype.char, first.size)
+    elif series[number] is None:
+        raise InputError("some of its planes are missing or lie in other files. Save it from Fiji as one TIFF.")
+    else:
+        pixels = series[number].asarray(maxworkers=1)
+    pixels = pixels.reshape(first.shape)
+    return np.moveaxis(pixels, 0, 2) if first.axes == "SYX" else np.atleast_3d(pixels)
+
+
+def _check_complete(tiff: Any, series: Any, count: int) -> None:
+    """Refuse a file that was cut short. tifffile would give the pages that are left, as if they were all."""
+    if count > MAX_PLANES:
+        raise InputError(f"it has over {MAX_PLANES:,} planes. Export the planes that you need.")
+    if series.dataoffset is not None:
+        end = series.dataoffset + series.nbytes
+    else:
+        pages = [page for page in series if page is not None]
+        end = max(
+            start + size for page in pages for start, size in zip(page.dataoffsets, page.databytecounts, strict=True)
+        )
+    promised = tiff.imagej_metadata.get("images", 1) if tiff.is_imagej and not tiff.is_ome else 1
+    if end > tiff.filehandle.size or promised > count * series.keyframe.samplesperpixel:
+        raise EOFError("the pixels end beyond the file")
+
+
+def _true_colours(tiff: Any, page: Any) -> np.ndarray | None:
+    """A palette that holds the picture's colours. One that only tints intensities is ignored."""
+    if page.photometric != PHOTOMETRIC.PALETTE or page.dtype != np.uint8 or tiff.is_imagej:
+        return None
+    if (np.diff(page.colormap.astype(int)) >= 0).all():
+        return None
+    return (page.colormap.T >> 8 if page.colormap.max() > 255 else page.colormap.T).astype(np.uint8)
+
+
+def _metadata(tiff: Any, series: Any, channels: int) -> tuple[tuple[str, ...], float | None]:
+    """Channel names and pixel size, from the kind of metadata that the file has."""
+    page = series.keyframe
+    if tiff.is_ome:
+        images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")
+        if images:
+            pixels = images[min(tiff.series.index(series), len(images) - 1)]
+            names = tuple(channel.get("Name", "") for channel in pixels.findall("{*}Channel"))
+            return names, _micrometres(pixels.get("PhysicalSizeX"), pixels.get("PhysicalSizeXUnit", "µm"))
+    if tiff.is_stk:
+        stk = tiff.stk_metadata
+        size = stk.get("XCalibration") if stk.get("SpatialCalibration") else None
+        return (str(stk.get("Name", "")),), _micrometres(size, stk.get("CalibrationUnits"))
+    if tiff.is_metaseries:
+        info = tiff.metaseries_metadata["PlaneInfo"]
+        size = info.get("spatial-calibration-x") if info.get("spatial-calibration-state") else None
+        return (str(info.get("_IllumSetting_", "")),), _micrometres(size, info.get("spatial-calibration-units"))
+    if tiff.is_lsm:
+        return (), _micrometres(tiff.lsm_metadata.get("VoxelSizeX"), "m")
+    per_unit = page.resolution[0]
+    if tiff.is_imagej:
+        labels = tiff.imagej_metadata.get("Labels")
+        # Labels name planes. They name channels when every slice and time point repeats them.
+        repeat = isinstance(labels, list) and labels == labels[:channels] * (len(labels) // channels)
+        names = tuple(label.split("\n")[0] for label in labels[:channels]) if repeat and channels > 1 else ()
+        return names, _micrometres(per_unit and 1 / per_unit, tiff.imagej_metadata.get("unit"))
+    unit_um = {RESUNIT.INCH: 25_400, RESUNIT.CENTIMETER: 10_000}.get(page.resolutionunit)
+    if unit_um and per_unit > unit_um / COARSEST_PLAIN_PIXEL_UM:
+        return (), unit_um / per_unit
+    return (), None
+
+
+def _micrometres(size: Any, unit: object) -> float | None:
+    size_um = float(size or 0) * UNITS.get(str(unit).strip().lower(), 0)
+    return size_um if 0 < size_um < math.inf else None
