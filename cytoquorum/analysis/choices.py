@@ -1,0 +1,26 @@
+"""The error for a file that can be read in several ways."""
+
+from collections.abc import Iterable
+
+from cytoquorum.analysis.errors import InputError
+
+
+def listing(names: Iterable[str], most: int = 20) -> str:
+    """Quote names for a message, cutting a long list short."""
+    names = list(names)
+    shown = ", ".join(f"“{name[:80]}”" for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+class ChoiceNeeded(InputError):
+    """Only the user can say. A terminal prints the message; a page asks `question` and offers `choices`.
+
+    `option` is the keyword that takes the answer, and `choices` maps each possible answer to its description.
+    """
+
+    def __init__(self, question: str, option: str, choices: Iterable[str] | dict[str, str], several: bool = False):
+        self.question, self.option, self.several = question, option, several
+        self.choices = choices if isinstance(choices, dict) else {choice: choice for choice in choices}
+        flag = "--" + option.replace("_", "-")
+        how = f"{flag}, once for each" if several else flag
+        super().__init__(f"{question} Choose with {how}: {listing(self.choices.values(), most=40)}.")

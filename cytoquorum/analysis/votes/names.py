@@ -1,0 +1,86 @@
+"""When two spellings are the same name."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+IMAGE_ENDING = re.compile(r"(\.ome)?\.(png|jpe?g|tiff?|bmp|gif|webp|czi|nd2)$", re.IGNORECASE)
+
+
+def label_key(label: str) -> str:
+    """Equal for "Tumour", "tumour." and "tumour", and for the "1.0" and "1" that pandas mixes. "01" is not "1"."""
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return re.sub(r"^(-?\d+)\.0+$|^(.*\w)\.$", r"\1\2", key)
+
+
+def natural_key(name: str) -> tuple[list[tuple[int, str]], str]:
+    """Sorts "observer 2" before "observer 10"."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [
+        (len(part.lstrip("0")), part.lstrip("0")) if index % 2 else (0, part) for index, part in enumerate(parts)
+    ], name
+
+
+def match_names(names: Iterable[str], files: Iterable[str]) -> dict[str, str]:
+    """Which file each name in a table means. A name that fits no file, or several equally, is left out.
+
+    The exact name wins. Failing that, letter case, the kind of slash, folders that only one side gives and an ending
+    that only one side gives are ignored. Other folders are ignored only where the file name is unique on both sides.
+    No two names get the same file by a guess.
+    """
+    names, files = list(dict.fromkeys(names)), list(dict.fromkeys(files))
+    known = set(files)
+    matches = {name: name for name in names if name in known}
+    if len(matches) == len(names):
+        return matches
+    by_stem: dict[str, list[_Path]] = defaultdict(list)
+    for path in map(_Path, files):
+        by_stem[path.stem].append(path)
+    wanted: dict[str, list[_Path]] = defaultdict(list)
+    for path in map(_Path, names):
+        wanted[path.stem].append(path)
+    for stem, paths in wanted.items():
+        if stem in by_stem:
+            matches.update(_match_alike(paths, by_stem[stem], matches))
+    return matches
+
+
+class _Path:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        plain = unicodedata.normalize("NFC", text).strip().casefold().replace("\\", "/")
+        *folders, name = [part for part in plain.split("/") if part not in ("", ".")] or [""]
+        self.folders = tuple(reversed(folders))  # innermost first
+        self.stem = IMAGE_ENDING.sub("", name)
+        self.ending = name[len(self.stem) :]
+
+
+def _match_alike(names: list[_Path], files: list[_Path], exact: dict[str, str]) -> dict[str, str]:
+    """Match names and files that share a stem, by the most inner folders in common."""
+    below: dict[tuple[str, ...], list[_Path]] = defaultdict(list)
+    for file in files:
+        for depth in range(len(file.folders) + 1):
+            below[file.folders[:depth]].append(file)
+    alone = len(names) == len(files) == 1
+    claims: dict[str, list[_Path]] = defaultdict(list)
+    for name in names:
+        if name.text in exact:
+            claims[name.text].append(name)
+            continue
+        depth = max(depth for depth in range(len(name.folders) + 1) if name.folders[:depth] in below)
+        fits = [
+            file
+            for file in below[name.folders[:depth]][:100]
+            if (alone or depth in (len(name.folders), len(file.folders)) or depth > 0)
+            and (file.ending == name.ending or not file.ending or not name.ending)
+        ]
+        if len(fits) == 1:
+            claims[fits[0].text].append(name)
+    # Several spellings may mean one file, but names in different folders are different things.
+    return {
+        name.text: file
+        for file, claimants in claims.items()
+        if len({claimant.folders for claimant in claimants}) == 1
+        for name in claimants
+    }
