@@ -1,0 +1,32 @@
+"""Store an image with every value, its channel names and its pixel size, in a form that Fiji and QuPath open."""
+
+import io
+import uuid
+
+import numpy as np
+
+from cytoquorum.analysis.imaging.display import png_bytes
+from cytoquorum.analysis.imaging.image import Image
+
+
+def encode_image(image: Image) -> tuple[bytes, str]:
+    """A file's content and suffix: PNG for 8-bit grey and RGB, which holds no pixel size, and else OME-TIFF."""
+    if image.pixels.dtype == np.uint8 and (image.is_rgb or image.pixels.shape[2] == 1):
+        return png_bytes(image.pixels), ".png"
+    return tiff_bytes(image), ".tif"
+
+
+def tiff_bytes(image: Image) -> bytes:
+    """An OME-TIFF. It is not compressed, since noisy deep pixels shrink little and take ten times as long."""
+    import tifffile
+
+    pixels = image.pixels if image.is_rgb else np.moveaxis(image.pixels, 2, 0)
+    # A fixed UUID gives the same pixels the same bytes, by which duplicates are told.
+    metadata: dict[str, object] = {"axes": "YXS" if image.is_rgb else "CYX", "UUID": uuid.UUID(int=0).urn}
+    if not image.is_rgb and any(image.channel_names):
+        metadata["Channel"] = {"Name": list(image.channel_names)}
+    if image.pixel_size_um:
+        metadata |= {"PhysicalSizeX": image.pixel_size_um, "PhysicalSizeY": image.pixel_size_um}
+    buffer = io.BytesIO()
+    tifffile.imwrite(buffer, pixels, ome=True, photometric="rgb" if image.is_rgb else "minisblack", metadata=metadata)
+    return buffer.getvalue()
