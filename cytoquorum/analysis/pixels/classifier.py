@@ -1,0 +1,177 @@
+"""Training a pixel classifier, applying it, and keeping it in a file."""
+
+import dataclasses
+import json
+import os
+import zipfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.pixels import fuzzy
+from cytoquorum.analysis.pixels.features import Recipe, feature_names
+from cytoquorum.analysis.pixels.methods import doubts, fit_method, winners
+from cytoquorum.analysis.pixels.samples import Painted, Samples, Training, describe, gather, with_channels
+from cytoquorum.analysis.pixels.settings import Settings
+from cytoquorum.analysis.pixels.tiles import Box, boxes
+from cytoquorum.analysis.progress import Progress, silent
+
+FORMAT = 1  # of saved classifiers
+_LARGEST_FILE = 2**28  # bytes, unpacked
+_TILE = 512
+_CHUNK = 16_384  # pixels scored at once
+_PARTS = ("painted", "anywhere")
+
+_libraries = cache(ThreadpoolController)
+
+
+def _examples(training: Training, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+    """The features and classes to learn from: the strokes', fuzzy C-means's, or both."""
+    painted, anywhere = training.painted, training.anywhere
+    if settings.clusters:
+        rows, clusters = fuzzy.certain_pixels(anywhere.colours, fuzzy.find_centres(anywhere.colours, settings.clusters))
+        return anywhere.values[rows], (clusters + 1).astype(np.uint8)
+    classes = np.unique(painted.classes)
+    if len(classes) < 2:
+        found = f"Only class {classes[0]} is painted" if len(classes) else "Nothing is painted"
+        raise InputError(f"{found}. Paint at least two classes, such as the objects and their background.")
+    if not settings.fuzzy:
+        return painted.values, painted.classes
+    means = np.array([painted.colours[painted.classes == value].mean(axis=0) for value in classes])
+    rows, clusters = fuzzy.certain_pixels(anywhere.colours, fuzzy.fuzzy_c_means(anywhere.colours, means))
+    # A cluster may drift off its class's colours. Then its pixels would teach the opposite of the strokes.
+    agreed = fuzzy.memberships(anywhere.colours[rows], means).argmax(axis=1) == clusters
+    values = np.vstack([painted.values, anywhere.values[rows[agreed]]])
+    return values, np.concatenate([painted.classes, classes[clusters[agreed]]])
+
+
+class Classifier:
+    """A trained pixel classifier. Make one with `train` or `load`."""
+
+    def __init__(self, training: Training, settings: Settings) -> None:
+        self.training, self.settings = training, settings
+        values, classes = _examples(training, settings)
+        self.classes, labels = np.unique(classes, return_inverse=True)
+        with _libraries().limit(limits=1):  # on matrices this small, threads only wait for each other
+            self.method = fit_method(values, labels, settings)
+
+    def predict(self, values: np.ndarray) -> np.ndarray:
+        """The classes of (pixels, features)."""
+        return self.classes[winners(self.method.scores(values.T))]
+
+    def classify(self, image: np.ndarray, progress: Progress = silent, threads: int | None = None) -> np.ndarray:
+        """The class of every pixel, as uint8 (height, width)."""
+        return self._apply(image, False, progress, threads)[0]
+
+    def classify_with_doubt(
+        self, image: np.ndarray, progress: Progress = silent, threads: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The classes, and how unsure each is: 0 is certain, 255 a tie."""
+        mask, doubt = self._apply(image, True, progress, threads)
+        return mask, doubt
+
+    def _apply(self, image: np.ndarray, doubt: bool, progress: Progress, threads: int | None) -> np.ndarray:
+        image = with_channels(image)
+        if describe(image) != self.training.kind:
+            raise InputError(f"This image is {describe(image)}, but the classifier's images were {self.training.kind}.")
+        few_colours = image.dtype.kind == "u" and image.itemsize * image.shape[2] <= 3
+        route = self._by_colour if few_colours and self.training.recipe.reach == 0 else self._by_tile
+        return route(image, doubt, progress, threads)
+
+    def _by_tile(self, image: np.ndarray, doubt: bool, progress: Progress, threads: int | None) -> np.ndarray:
+        result = np.empty((1 + doubt, *image.shape[:2]), np.uint8)
+
+        def fill(box: Box) -> None:
+            features = self.training.recipe.compute(image, box)
+            columns = features.reshape(len(features), -1)
+            scores = np.hstack(
+                [self.method.scores(columns[:, at : at + _CHUNK]) for at in range(0, columns.shape[1], _CHUNK)]
+            )
+            result[0][box] = self.classes.take(winners(scores)).reshape(features.shape[1:])
+            if doubt:
+                result[1][box] = doubts(scores).reshape(features.shape[1:])
+
+        tiles = boxes(image.shape, _TILE if self.training.painted.values.shape[1] <= 64 else _TILE // 2)
+        pool = ThreadPoolExecutor(threads or min(os.cpu_count() or 1, 8))
+        try:
+            with _libraries().limit(limits=1):
+                for done, _ in enumerate(pool.map(fill, tiles), start=1):
+                    progress("Classifying", done, len(tiles))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return result
+
+    def _by_colour(self, image: np.ndarray, doubt: bool, progress: Progress, threads: int | None) -> np.ndarray:
+        """Classify each distinct colour once, and look the pixels up."""
+        bits, channels = 8 * image.itemsize, image.shape[2]
+        tiles = boxes(image.shape, _TILE)
+
+        def codes(box: Box) -> np.ndarray:
+            return sum(image[box][..., channel].astype(np.int32) << (bits * channel) for channel in range(channels))
+
+        seen = np.zeros(2 ** (bits * channels), bool)
+        for box in tiles:
+            seen[codes(box)] = True
+        present = np.flatnonzero(seen)
+        narrow = np.resize(present, (-(-len(present) // 16), 16))  # many tiles, so that every thread has work
+        palette = np.dstack([(narrow >> (bits * channel)).astype(image.dtype) for channel in range(channels)])
+
+        table = np.zeros((1 + doubt, len(seen)), np.uint8)
+        table[:, narrow] = self._by_tile(palette, doubt, progress, threads)
+        result = np.empty((1 + doubt, *image.shape[:2]), np.uint8)
+        for box in tiles:
+            result[:, *box] = table.take(codes(box), axis=1)
+        return result
+
+    def save(self, file: str | Path | IO[bytes]) -> None:
+        """Keep the settings and training pixels, from which `load` refits in a moment. The file holds no code."""
+        training = self.training
+        header = {
+            "format": FORMAT,
+            "settings": dataclasses.asdict(self.settings),
+            "recipe": dataclasses.asdict(training.recipe),
+            "kind": training.kind,
+        }
+        arrays = {f"{part}_{name}": array for part in _PARTS for name, array in vars(getattr(training, part)).items()}
+        if isinstance(file, str | Path):
+            with Path(file).open("wb") as opened:  # given a name, NumPy would add its own ending to it
+                self.save(opened)
+        else:
+            np.savez_compressed(file, header=json.dumps(header), **arrays)
+
+
+def train(painted: Sequence[Painted], settings: Settings | None = None) -> Classifier:
+    """Train one classifier on the strokes of all these images."""
+    settings = settings or Settings()
+    return Classifier(gather(painted, settings), settings)
+
+
+def load(file: str | Path | IO[bytes]) -> Classifier:
+    """Open a classifier that `Classifier.save` wrote."""
+    try:
+        with np.load(file, allow_pickle=False) as saved:
+            if sum(entry.file_size for entry in saved.zip.infolist()) > _LARGEST_FILE:
+                raise InputError("This file is far larger than a pixel classifier.")
+            header = json.loads(str(saved["header"]))
+            if header["format"] > FORMAT:
+                raise InputError("This classifier was saved by a newer cytoquorum. Upgrade to use it.")
+            fields = [field.name for field in dataclasses.fields(Samples)]
+            parts = [Samples(*(saved[f"{part}_{name}"] for name in fields)) for part in _PARTS]
+        recipe = Recipe(**header["recipe"])
+        recipe = dataclasses.replace(recipe, names=feature_names(recipe.names, recipe.channels))
+        return Classifier(Training(recipe, header["kind"], *parts), Settings(**header["settings"]))
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, IndexError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError("This file is not a pixel classifier saved by cytoquorum, or it is damaged.") from error
+
+
+def segment(image: np.ndarray, strokes: np.ndarray, settings: Settings | None = None) -> np.ndarray:
+    """Train on an image's strokes, and give the class of its every pixel."""
+    return train([Painted(image, strokes)], settings).classify(image)
