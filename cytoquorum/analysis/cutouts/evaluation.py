@@ -1,0 +1,122 @@
+"""Cross-validating the models on the agreed items: the paper's consensus experiment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cytoquorum.analysis.cutouts import scores
+from cytoquorum.analysis.cutouts.classifiers import Answers, learners
+from cytoquorum.analysis.cutouts.features import Recipe
+from cytoquorum.analysis.cutouts.folds import assign_folds, splits
+from cytoquorum.analysis.cutouts.labelled import Labelled
+from cytoquorum.analysis.cutouts.names import MODEL_NAMES
+from cytoquorum.analysis.cutouts.svm import LANDMARKS, MOST_EXACT_ITEMS
+from cytoquorum.analysis.progress import Progress, silent
+
+FOLDS = 4
+CONTRADICTS = 0.9  # the mean confidence at which an agreed item is worth a second look
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    summary: dict[str, Any]  # plain lists and numbers, ready for JSON and for the charts
+    answers: dict[str, Answers]  # of each model, for every row, from the fold that held the row out
+
+    @property
+    def best(self) -> str:
+        """The better of the forest and the SVM."""
+        models = self.summary["models"]
+        return max(("rf", "svm"), key=lambda name: models[name]["balanced_accuracy"] + models[name]["auc"])
+
+    def contradicted(self, labelled: Labelled) -> NDArray[np.int64]:
+        """The rows whose agreed label both the forest and the SVM confidently reject, surest first."""
+        forest, machine = self.answers["rf"], self.answers["svm"]
+        confidence = (forest.confidence + machine.confidence) / 2
+        rejected = labelled.known & (forest.label == machine.label) & (forest.label != labelled.agreed)
+        rows = np.flatnonzero(rejected & (confidence >= CONTRADICTS))
+        return rows[np.argsort(-confidence[rows])]
+
+
+def positive_index(labelled: Labelled, name: str | None) -> int | None:
+    """The label that precision and recall are about: the named one, or the rarer of two. None means all labels."""
+    if name in labelled.labels:
+        return labelled.labels.index(name)
+    return int(labelled.counts.argmin()) if len(labelled.labels) == 2 else None
+
+
+def training_set(labelled: Labelled, rows: NDArray[np.int64], all_votes: bool) -> tuple[NDArray[np.int64], Labelled]:
+    """Of these rows, the ones to learn from, and what is known of them."""
+    if all_votes:
+        return rows, labelled.take(rows)
+    rows = rows[labelled.known[rows]]
+    return rows, labelled.take(rows).with_answers(labelled.agreed[rows])
+
+
+def describe(recipe: Recipe, labelled: Labelled, positive: int | None, seed: int) -> dict[str, Any]:
+    """The part of a summary that all experiments share."""
+    return {
+        "features": recipe.name,
+        "labels": list(labelled.labels),
+        "positive": None if positive is None else labelled.labels[positive],
+        "set": labelled.set_name,
+        "groups": len(np.unique(labelled.groups)) if labelled.grouped else None,
+        "seed": seed,
+        "notes": list(labelled.notes),
+    }
+
+
+def cross_validate(
+    recipe: Recipe,
+    rows: NDArray,
+    labelled: Labelled,
+    *,
+    positive: str | None = None,
+    all_votes: bool = True,
+    models: Sequence[str] | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Answer for every item with models that never saw its group, and score the answers on the agreed items.
+
+    The paper's models always learn from the agreed items alone.
+    """
+    paper = recipe.name == "paper"
+    all_votes = all_votes and not paper
+    chosen = {name: learn for name, learn in learners(recipe, rows, seed).items() if name in (models or [name])}
+    folds = list(splits(assign_folds(labelled.agreed, labelled.groups, FOLDS, seed)))
+    positive_label = positive_index(labelled, positive)
+    tested = labelled.take(labelled.known)
+
+    answers, results = {}, {}
+    for place, (name, learn) in enumerate(chosen.items()):
+        pooled = Answers(np.empty(len(rows), np.int64), np.empty(labelled.tallies.shape), np.empty(len(rows)))
+        for number, (train, test) in enumerate(folds):
+            step = f"Testing: {MODEL_NAMES[f'paper_{name}' if paper else name]}"
+            progress(step, place * len(folds) + number, len(chosen) * len(folds))
+            # The mixture sees every training item, so that no observer has a say in what it is fitted to.
+            part = learn(*training_set(labelled, train, all_votes or name == "mixture"), test)
+            pooled.label[test], pooled.evidence[test], pooled.confidence[test] = part
+        answers[name] = pooled
+        on_tested = Answers(*(column[labelled.known] for column in pooled))
+        results[name] = scores.score(tested, on_tested, positive_label, seed)
+
+    commonest = int(tested.counts.argmax())
+    always = scores.confusion(tested.agreed, np.full(len(tested), commonest), len(tested.labels))
+    summary = describe(recipe, labelled, positive_label, seed) | {
+        "experiment": "consensus",
+        "items": len(tested),
+        "voted_items": len(labelled),
+        "label_counts": dict(zip(labelled.labels, tested.counts.tolist(), strict=True)),
+        "trained_on": "votes" if all_votes else "consensus",
+        "folds": len(folds),
+        "models": results,
+        "commonest": {"label": labelled.labels[commonest], **scores.rates(always, positive_label), "auc": 0.5},
+    }
+    if not paper and (len(labelled) if all_votes else len(tested)) > MOST_EXACT_ITEMS:
+        summary["notes"].append(
+            f"With over {MOST_EXACT_ITEMS:,} training items the SVM's kernel is approximated from {LANDMARKS:,} of them."
+        )
+    return Evaluation(summary, answers)

@@ -1,0 +1,165 @@
+"""From a cutout's pixels to its row of features, by the paper's recipe or the default one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from skimage import color, transform, util
+
+from cytoquorum.analysis.cutouts import shape, stains, texture
+from cytoquorum.analysis.cutouts.geometry import RADIUS, SIDE, blur, resample
+from cytoquorum.analysis.errors import InputError
+
+# Stored features and models name this. A change to any measure needs a new number, with the old measure kept.
+FEATURES_VERSION = 1
+PAPER_WINDOW_UM = 50.0
+PAPER_SIDE = 50
+MOST_CHANNELS = 100
+SAMPLE = 200  # cutouts from which a recipe is chosen
+
+
+@dataclass(frozen=True)
+class Cutout:
+    name: str
+    pixels: NDArray  # (height, width, channels), at full depth
+    pixel_size_um: float | None = None
+    channels: Sequence[str] = ()  # where the file or the study names them
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that decides a row of features. It is the same for every cutout that a model ever sees."""
+
+    name: str
+    channels: tuple[str, ...]
+    bright_field: bool  # objects are darker than their ground
+    full_scale: tuple[float, ...]  # the brightness of each channel that counts as 1
+    window_um: float | None  # the width that is measured; the whole cutout where pixel sizes are unknown
+    version: int = FEATURES_VERSION
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Recipe":
+        """The inverse of `asdict`. Raises ValueError for one that `recipe_for` cannot have made."""
+        channels, full_scale = tuple(map(str, stored["channels"])), tuple(map(float, stored["full_scale"]))
+        window_um = None if stored["window_um"] is None else float(stored["window_um"])
+        sizes = np.array([*full_scale, 1 if window_um is None else window_um])
+        if not (0 < len(channels) == len(full_scale) <= MOST_CHANNELS and (np.isfinite(sizes) & (sizes > 0)).all()):
+            raise ValueError("not a recipe")
+        return cls(
+            stored["name"], channels, bool(stored["bright_field"]), full_scale, window_um, int(stored["version"])
+        )
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        if self.name == "paper":
+            return [f"{part} of pixel {place}" for place in range(PAPER_SIDE**2) for part in ("Hue", "Saturation")]
+        blank = Cutout("", np.zeros((SIDE, SIDE, len(self.channels)), np.uint8))
+        return [name for name, _ in self._measures(blank)]
+
+    def measures(self, rows: NDArray) -> NDArray:
+        """The columns of default rows that the forest and the SVM use."""
+        return rows[:, : -len(self.channels) * stains.HISTOGRAM_BINS]
+
+    def histograms(self, rows: NDArray) -> NDArray:
+        """The last columns of default rows: colour histograms, for the label-free baseline."""
+        return rows[:, -len(self.channels) * stains.HISTOGRAM_BINS :]
+
+    def row(self, cutout: Cutout) -> NDArray[np.float32]:
+        if cutout.pixels.shape[2] != len(self.channels):
+            raise InputError(
+                f"{cutout.name} has the channels {', '.join(channel_names(cutout))}, "
+                f"but {', '.join(self.channels)} are needed."
+            )
+        if self.name == "paper":
+            return _paper_row(cutout)
+        return np.array([value for _, value in self._measures(cutout)], np.float32)
+
+    def _measures(self, cutout: Cutout) -> shape.Measures:
+        width = max(cutout.pixels.shape[:2])
+        span = self.window_um / cutout.pixel_size_um if self.window_um and cutout.pixel_size_um else width
+        amounts = self._stain_amounts(cutout.pixels, span)
+        heights, contrast = shape.relief(amounts.mean(axis=0))
+        yield "Width of the cutout", np.log(self.window_um or width)
+        yield "Contrast of the object", np.log(contrast + 0.01)
+
+        outlines = {name: shape.outline(heights, level) for name, level in shape.OUTLINES.items()}
+        for name, outline in outlines.items():
+            for measure, value in shape.outline_measures(outline):
+                yield f"{measure} ({name})", value
+
+        whole = outlines["outline"].whole
+        own = whole if whole.any() else RADIUS < 6
+        closeness = blur(own.astype(np.float32), 3.0)
+        regions = {"the object": own, "its halo": (closeness > 0.03) & ~own, "the surroundings": closeness <= 0.03}
+        yield from texture.ring_measures(heights, own)
+        yield from texture.texture_measures(heights, regions)
+        yield from stains.stain_measures(amounts, self.channels, regions)
+        yield from stains.histogram_measures(amounts, self.channels)
+
+    def _stain_amounts(self, pixels: NDArray, span: float) -> NDArray[np.float32]:
+        """(channels, SIDE, SIDE), from 0 for no stain to about 1, whether the stain absorbs light or gives it off."""
+        planes = np.moveaxis(_brightness(pixels), 2, 0) / np.array(self.full_scale, np.float32)[:, None, None]
+        if not self.bright_field:
+            return np.sqrt(resample(planes, span))  # the root evens out photon noise, and lifts dim stains
+        # Black bars pad cutouts from the edge of a slide. They are not dense stain.
+        lit = planes.any(axis=0)
+        picture = np.outer(lit.any(axis=1), lit.any(axis=0))
+        if picture.any() and not picture.all():
+            planes[:, ~picture] = np.median(planes[:, picture], axis=1)[:, None]
+        return np.log(1.1 / (resample(planes, span) + 0.1)) / np.float32(np.log(11))  # optical density
+
+
+def recipe_for(sample: Sequence[Cutout], name: str = "default") -> Recipe:
+    """The recipe that suits cutouts like these. It looks at no labels."""
+    channels = Counter(channel_names(cutout) for cutout in sample).most_common(1)[0][0]
+    sample = [cutout for cutout in sample if cutout.pixels.shape[2] == len(channels)]
+    if name == "paper":
+        return Recipe(name, channels, False, (1.0,) * len(channels), PAPER_WINDOW_UM)
+
+    frames = np.stack([resample(np.moveaxis(_brightness(c.pixels), 2, 0), max(c.pixels.shape[:2])) for c in sample])
+    grey = frames.mean(axis=1)
+    bright_field = np.median(grey[:, RADIUS < 10].mean(axis=1) - np.median(grey[:, RADIUS > 24], axis=1)) < 0
+    if all(cutout.pixels.dtype == np.uint8 for cutout in sample):
+        full_scale = np.ones(len(channels))
+    else:
+        # A camera seldom fills 16 bits. Powers of two keep the recipe the same as more cutouts come.
+        brightest = np.quantile(frames.max(axis=(2, 3)), 0.95, axis=0)
+        full_scale = 2 ** np.ceil(np.log2(np.where(brightest > 0, brightest, 1)))
+    widths = sorted(max(c.pixels.shape[:2]) * c.pixel_size_um for c in sample if c.pixel_size_um)
+    window_um = round(widths[len(widths) // 2], 3) if widths else None
+    return Recipe(name, channels, bool(bright_field), tuple(full_scale.tolist()), window_um)
+
+
+def channel_names(cutout: Cutout) -> tuple[str, ...]:
+    count = cutout.pixels.shape[2]
+    unnamed = {1: ("Grey",), 3: ("Red", "Green", "Blue")}.get(count, [f"Channel {n + 1}" for n in range(count)])
+    return tuple(cutout.channels or unnamed)
+
+
+def fills_paper_window(cutout: Cutout) -> bool:
+    """Whether the paper's 50 × 50 µm can be cropped from it. If not, the whole cutout is used."""
+    size = cutout.pixel_size_um
+    return bool(size and round(PAPER_WINDOW_UM / size) <= min(cutout.pixels.shape[:2]))
+
+
+def _brightness(pixels: NDArray) -> NDArray[np.float32]:
+    return np.clip(np.nan_to_num(util.img_as_float32(pixels), posinf=0), 0, None)
+
+
+def _paper_row(cutout: Cutout) -> NDArray[np.float32]:
+    """Crop 50 × 50 µm, blur by 1 pixel, resize to 50 × 50, and keep hue and saturation."""
+    pixels = cutout.pixels
+    if cutout.pixel_size_um and fills_paper_window(cutout):
+        side = max(round(PAPER_WINDOW_UM / cutout.pixel_size_um), 1)
+        top, left = (pixels.shape[0] - side) // 2, (pixels.shape[1] - side) // 2
+        pixels = pixels[top : top + side, left : left + side]
+    rgb = np.zeros((*pixels.shape[:2], 3), np.float32)
+    rgb[..., : pixels.shape[2]] = _brightness(pixels[..., :3])
+    blurred = ndimage.gaussian_filter(rgb, (1, 1, 0), mode="nearest")
+    planes = [transform.resize(blurred[..., c], (PAPER_SIDE, PAPER_SIDE), anti_aliasing=False) for c in range(3)]
+    return color.rgb2hsv(np.dstack(planes))[..., :2].astype(np.float32).ravel()

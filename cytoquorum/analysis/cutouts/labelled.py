@@ -1,0 +1,125 @@
+"""What the models learn from and are tested on, and whether there is enough of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cytoquorum.analysis.agreement.consensus import NO_LABEL, Consensus
+
+FEWEST_ITEMS = 5  # of a label, to train and test on it
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Items with votes. Models may learn from all of them, but are tested only on those with an agreed label."""
+
+    labels: Sequence[str]
+    tallies: NDArray[np.int64]  # (items, labels)
+    agreed: NDArray[np.int64]  # a label's index, or NO_LABEL
+    groups: NDArray[np.int64]  # items with the same number stay in one fold
+    set_name: str = "consensus"  # what "agreed" means here
+    notes: list[str] = field(default_factory=list)  # what a reader of the scores should know
+
+    def __len__(self) -> int:
+        return len(self.agreed)
+
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        return self.agreed != NO_LABEL
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        return np.bincount(self.agreed[self.known], minlength=len(self.labels))
+
+    @property
+    def grouped(self) -> bool:
+        return len(np.unique(self.groups)) < len(self)
+
+    def take(self, rows: NDArray) -> "Labelled":
+        return replace(self, tallies=self.tallies[rows], agreed=self.agreed[rows], groups=self.groups[rows])
+
+    def with_answers(self, answers: NDArray[np.integer]) -> "Labelled":
+        """The same items, as if each had this one vote (or NO_LABEL) and it were the truth."""
+        tallies = (answers[:, None] == np.arange(len(self.labels))).astype(np.int64)
+        return replace(self, tallies=tallies, agreed=answers.astype(np.int64))
+
+    def balanced_weights(self) -> NDArray[np.float64]:
+        """(items, labels): each item's vote shares, scaled so that all labels weigh the same and items average 1.
+
+        An item with few votes counts for less.
+        """
+        weights = self.tallies / (self.tallies.sum(axis=1, keepdims=True) + 1)
+        weights /= np.maximum(weights.sum(axis=0), 1)
+        return weights * len(self) / weights.sum()
+
+    def sample(self, most: int, seed: int = 0) -> NDArray[np.int64]:
+        """The rows of at most `most` items, taking from the common labels first so that rare ones stay whole."""
+        order = np.random.default_rng(seed).permutation(len(self))
+        place = np.empty(len(self))
+        for label in np.unique(self.agreed):
+            members = order[self.agreed[order] == label]
+            place[members] = np.arange(len(members))
+        return np.sort(np.argsort(place, kind="stable")[:most])
+
+
+def agreed_labels(consensus: Consensus, fewest_votes: int, *, panel: int) -> tuple[str, NDArray[np.int64]]:
+    """The set to test on, by name, and each item's label in it.
+
+    That is the consensus set. A `panel` too small to have a limit gives the unanimous set, and one observer's
+    labels are taken as given.
+    """
+    if panel >= fewest_votes or (consensus.label != NO_LABEL).any():
+        return "consensus", consensus.label
+    return ("given", consensus.majority) if panel <= 1 else ("unanimous", consensus.unanimous)
+
+
+def what_is_missing(labels: Sequence[str], agreed: NDArray[np.int64], set_name: str) -> str:
+    """Why no model can be trained yet, or "" if one can."""
+    counts = np.bincount(agreed[agreed != NO_LABEL], minlength=len(labels))
+    if np.count_nonzero(counts >= FEWEST_ITEMS) >= 2:
+        return ""
+    short = [
+        f"“{label}” has {count} and needs {FEWEST_ITEMS - count} more"
+        for label, count in zip(labels, counts, strict=True)
+        if count < FEWEST_ITEMS
+    ]
+    cause = "; ".join(short) or "there is only one label"
+    return f"Models need two labels with at least {FEWEST_ITEMS} {set_words(set_name)} each: {cause}."
+
+
+def set_words(set_name: str) -> str:
+    return "labelled items" if set_name == "given" else f"{set_name} items"
+
+
+def prepare(
+    labels: Sequence[str], tallies: NDArray[np.int64], agreed: NDArray[np.int64], groups: Sequence[str], set_name: str
+) -> tuple[NDArray[np.int64], Labelled]:
+    """The rows that models can use, and what is known of them. Labels with too few agreed items are left out.
+
+    `groups` names each item's patient, slide or field, or is "" for an item that stands alone.
+    """
+    counts = np.bincount(agreed[agreed != NO_LABEL], minlength=len(labels))
+    kept = counts >= FEWEST_ITEMS
+    notes = [
+        f"“{labels[label]}” is left out: it has {counts[label]} of the {FEWEST_ITEMS} {set_words(set_name)} needed."
+        for label in np.flatnonzero(~kept)
+    ]
+    if set_name == "unanimous":
+        notes.append("The panel is too small for a consensus limit, so the models are tested on the unanimous items.")
+    rows = np.flatnonzero(np.where(agreed == NO_LABEL, tallies[:, kept].any(axis=1), kept[agreed]))
+    renumbered = np.append(np.cumsum(kept) - 1, NO_LABEL)[agreed[rows]]
+    names = [label for label, keep in zip(labels, kept, strict=True) if keep]
+
+    numbers: dict[str | int, int] = {}
+    group = np.array([numbers.setdefault(groups[row] or row, len(numbers)) for row in rows.tolist()], np.int64)
+    if len(np.unique(group[renumbered != NO_LABEL])) == 1:
+        group = np.arange(len(rows))
+        notes.append("All tested items are of one group, so the folds are random. Expect less on another group.")
+    notes += [
+        f"All {set_words(set_name)} of “{name}” are of one group, so a model that is tested on them has seen none."
+        for label, name in enumerate(names)
+        if len(np.unique(group[renumbered == label])) == 1
+    ]
+    return rows, Labelled(names, tallies[rows][:, kept], renumbered, group, set_name, notes)
