@@ -17,3 +17,30 @@ def shared():
     """The folder beside the clone with the real images and votes (`data/`) and other tools' files (`formats/`)."""
     need(SHARED.is_dir(), "the real data is not in ../shared")
     return SHARED
+
+
+@pytest.fixture(autouse=True)
+def own_files(settings, tmp_path_factory):
+    """Study ids repeat from test to test, so stored files must not outlive one."""
+    settings.MEDIA_ROOT = tmp_path_factory.mktemp("files")
+
+
+@pytest.fixture
+def coordinator(db):
+    from tests.build import make_user
+
+    return make_user("coordinator", may_create_studies=True)
+
+
+@pytest.fixture
+def study(coordinator):
+    from tests.build import make_study
+
+    return make_study(coordinator)
+
+
+@pytest.fixture
+def signed_in(client, coordinator):
+    """A test client that is signed in as the coordinator."""
+    client.force_login(coordinator, backend="django.contrib.auth.backends.ModelBackend")
+    return client

@@ -1,0 +1,134 @@
+"""Links that make accounts, members and new passwords, with no mail server."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate import people
+from cytoquorum.annotate.database import changing, log, writing
+from cytoquorum.annotate.models.accounts import Link, User
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Study
+
+LIFETIMES = {
+    Link.Kind.SET_UP: timedelta(days=7),
+    Link.Kind.INVITE: timedelta(days=30),
+    Link.Kind.COORDINATE: timedelta(days=7),
+    Link.Kind.RESET: timedelta(days=2),
+    Link.Kind.DEMO: timedelta(days=7),
+}
+SPENT = "This link has been used, withdrawn or has expired. Ask for a new one."
+
+
+def attempted_username(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """Whom a sign-in attempt counts against: changing the letter case must not buy more guesses."""
+    return User.normalize_username((credentials or request.POST).get("username") or "")[:150]
+
+
+def live_links() -> QuerySet[Link]:
+    return Link.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+
+
+def issue_link(kind: Link.Kind, *, by: User | None = None, **target: Any) -> Link:
+    expires_at = timezone.now() + LIFETIMES[kind] if kind in LIFETIMES else None
+    with writing():
+        return Link.objects.create(kind=kind, issued_by=by, expires_at=expires_at, **target)
+
+
+def set_up_link() -> Link | None:
+    """The link that creates the first coordinator, as long as the site has none."""
+    if User.objects.filter(is_owner=True).exists():
+        return None
+    return live_links().filter(kind=Link.Kind.SET_UP).first() or issue_link(Link.Kind.SET_UP)
+
+
+def invite(*, study: Study, by: User | None, name: str, cohort: str = "") -> Link:
+    """The personal link for the observer of that name, who is added if they are new.
+
+    Whoever uses the link takes the seat, with its votes. That is how an imported name gets an account, and how
+    someone who is locked out of their account carries on.
+    """
+    name = " ".join(name.split())
+    if not 0 < len(name) <= 100:
+        raise InputError("An observer's name has 1 to 100 characters.")
+    with writing():
+        observer = people.find_observer(study, name) or Observer.objects.create(study=study, name=name, cohort=cohort)
+        link = live_links().filter(kind=Link.Kind.INVITE, observer=observer).first()
+        if link is None:
+            link = issue_link(Link.Kind.INVITE, by=by, study=study, observer=observer)
+            log(study, by, f"Invited {observer.name}.")
+    return link
+
+
+def open_link(*, study: Study, by: User, kind: Link.Kind, cohort: str = "") -> Link:
+    """A link on which observers join, or a single-use one for another coordinator."""
+    with writing():
+        log(study, by, "Opened a join link." if kind == Link.Kind.JOIN else "Invited a co-coordinator.")
+        return issue_link(kind, by=by, study=study, cohort=cohort)
+
+
+def withdraw_link(*, link: Link, by: User) -> None:
+    assert link.study
+    with writing():
+        link.delete()
+        log(link.study, by, f"Withdrew a link ({link.kind}).")
+
+
+def may_reset(coordinator: User, user: User) -> bool:
+    """Whoever sets a password can use the account, so it must open nothing that the coordinator can't open already."""
+    theirs = Study.objects.filter(Q(coordinators=user) | Q(observers__user=user))
+    return not user.is_owner and not theirs.exclude(coordinators=coordinator).exists()
+
+
+def reset_link(*, user: User, by: User | None, study: Study | None = None) -> Link:
+    if by and not may_reset(by, user):
+        raise InputError(
+            f"The account of {user.name} is used beyond your studies, so you can't reset its password. Whoever runs "
+            f"this site can, with “cytoquorum reset-password {user.username}”. Or send an observer a new personal "
+            "link: with it they carry on in this study under a new account."
+        )
+    with writing():
+        Link.objects.filter(kind=Link.Kind.RESET, user=user).delete()
+        if study:
+            log(study, by, f"Made a password link for {user.name}.")
+        return issue_link(Link.Kind.RESET, by=by, study=study, user=user)
+
+
+def reset_password(*, link: Link, user: User) -> None:
+    """Store `user` with the password that they chose. Their sessions elsewhere end."""
+    with writing():
+        _spend(link)
+        if link.issued_by and not may_reset(link.issued_by, user):  # they may have joined a study since
+            raise InputError(SPENT)
+        user.save(update_fields=["password"])
+
+
+def accept_link(*, link: Link, user: User) -> None:
+    """Give `user`, who may not be stored yet, what the link offers."""
+    with changing(link.study) if link.study else writing():
+        _spend(link)
+        if user.pk is None and User.objects.filter(username=user.username).exists():
+            raise InputError("That user name is taken. Choose another.")
+        user.is_owner |= link.kind == Link.Kind.SET_UP
+        user.may_create_studies |= link.kind in (Link.Kind.SET_UP, Link.Kind.COORDINATE)
+        user.save()
+        if link.study is None:
+            user.coordinated_studies.add(*Study.objects.filter(coordinators=None))
+        elif link.kind == Link.Kind.COORDINATE:
+            link.study.coordinators.add(user)
+            log(link.study, user, "Became a coordinator.")
+        elif link.observer:
+            people.give_seat(observer=link.observer, user=user)
+        else:
+            people.join(study=link.study, user=user, cohort=link.cohort)
+
+
+def _spend(link: Link) -> None:
+    row = live_links().filter(pk=link.pk)
+    # Of two requests that race for a single-use link, only one deletes its row.
+    if not (row.exists() if link.kind == Link.Kind.JOIN else row.delete()[0]):
+        raise InputError(SPENT)

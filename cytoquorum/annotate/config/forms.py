@@ -1,0 +1,8 @@
+"""Every form is laid out by the same two templates."""
+
+from django.forms.renderers import DjangoTemplates
+
+
+class Renderer(DjangoTemplates):
+    form_template_name = "parts/form.html"
+    field_template_name = "parts/field.html"

@@ -1,0 +1,29 @@
+"""Where each module of views is mounted."""
+
+from django.urls import include, path
+
+from cytoquorum.annotate.views import (
+    accounts,
+    classifiers,
+    crowd,
+    exports,
+    fields,
+    images,
+    jobs,
+    links,
+    observe,
+    painter,
+    people,
+    results,
+    studies,
+    study_settings,
+    vote_imports,
+)
+
+STUDY_PAGES = [study_settings, images, fields, vote_imports, people, crowd, results, classifiers, painter, exports, jobs]
+
+urlpatterns = [
+    path("observe/<slug:slug>/", include(observe)),
+    *[path("", include(module)) for module in (accounts, links, studies)],
+    *[path("studies/<slug:slug>/", include(module)) for module in STUDY_PAGES],
+]

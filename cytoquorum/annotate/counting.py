@@ -1,0 +1,238 @@
+"""Which votes count, and why. Dealing, dashboards, training and exports all ask here."""
+
+import enum
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from django.db import connection
+from numpy.typing import NDArray
+
+from cytoquorum.analysis.agreement.consensus import Consensus, find_consensus
+from cytoquorum.analysis.votes.table import VoteTable
+from cytoquorum.annotate.models.items import Item
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Label, Study
+from cytoquorum.annotate.models.votes import Import, Kind, Vote
+
+CANNOT_JUDGE = -1
+
+
+class Reason(enum.IntEnum):
+    """Why a vote does not count. Where several hold, the first is given."""
+
+    COUNTS = 0
+    CORRECTED = 1
+    PRACTICE = 2
+    TEST = 3
+    SET_ASIDE_IN_ITS_FILE = 4
+    REPEAT = 5
+    ITEM_EXCLUDED = 6
+    OBSERVER_LEFT_OUT = 7
+    COHORT_NOT_COUNTED = 8
+    CANNOT_JUDGE = 9
+    BEYOND_THE_PLAN = 10
+
+    @property
+    def text(self) -> str:
+        return self.name.lower().replace("_", " ") if self else ""
+
+
+@dataclass(frozen=True)
+class StudyVotes:
+    """Every vote of a study in order of arrival, as arrays that index its items, observers and labels."""
+
+    study: Study  # as it was just before the votes were read
+    labels: list[Label]
+    observers: list[Observer]
+    item_ids: NDArray[np.int64]
+    item_names: list[str]
+    item_groups: list[str]
+    item_excluded: NDArray[np.bool_]
+    ids: NDArray[np.int64]
+    item: NDArray[np.int32]
+    observer: NDArray[np.int32]
+    label: NDArray[np.int32]  # or CANNOT_JUDGE
+    kind: NDArray[np.int8]
+    corrected: NDArray[np.bool_]
+    final: NDArray[np.bool_]  # imported, and the plan has not been raised since
+    seconds: NDArray[np.float64]
+    cast_at: NDArray[np.float64]
+
+
+def load_votes(study: Study, *, item_ids: Collection[int] | None = None) -> StudyVotes:
+    """Read the votes on all items, or on a few. Held-back items and incomplete imports are not part of a study."""
+    study = Study.objects.get(pk=study.pk)
+    plans = dict(study.imports.filter(state=Import.State.COMPLETE).values_list("id", "planned_votes"))
+    items = study.items.filter(held_back=False).order_by("id")
+    votes = study.votes.all()
+    if item_ids is not None:
+        items = Item.objects.filter(pk__in=item_ids, held_back=False).order_by("id")
+        votes = Vote.objects.filter(item__in=item_ids)
+    columns = "id", "item", "observer", "label", "kind", "corrects", "imported", "seconds", "cast_at"
+    # Straight from the cursor into floats, with NULL as NaN: model instances would take 30 times as long.
+    with connection.chunked_cursor() as cursor:
+        cursor.execute(*votes.order_by("id").values_list(*columns).query.sql_with_params())
+        parts = [np.array(rows, dtype=np.float64) for rows in iter(lambda: cursor.fetchmany(50_000), [])]
+    rows = np.concatenate([np.empty((0, len(columns))), *parts])
+
+    # Read after the votes, so that everything they refer to is there.
+    item_rows = list(items.values_list("id", "name", "group", "excluded_reason"))
+    known_items = np.array([row[0] for row in item_rows], dtype=np.int64)
+    observers = study.observers.all()
+    if item_ids is not None:
+        observers = observers.filter(pk__in=rows[:, 2].astype(int).tolist())
+    labels = list(study.labels.all())
+
+    shown = (np.isnan(rows[:, 6]) | np.isin(rows[:, 6], list(plans))) & np.isin(rows[:, 1], known_items)
+    ids, item, observer, label, kind, corrects, imported, seconds, cast_at = rows[shown].T
+    label_index = np.full(len(ids), CANNOT_JUDGE, dtype=np.int32)
+    for index, known in enumerate(labels):
+        label_index[label == known.pk] = index
+    return StudyVotes(
+        study=study,
+        labels=labels,
+        observers=list(observers),
+        item_ids=known_items,
+        item_names=[row[1] for row in item_rows],
+        item_groups=[row[2] for row in item_rows],
+        item_excluded=np.array([bool(row[3]) for row in item_rows], dtype=bool),
+        ids=ids.astype(np.int64),
+        item=np.searchsorted(known_items, item).astype(np.int32),
+        observer=np.searchsorted([seat.pk for seat in observers], observer).astype(np.int32),
+        label=label_index,
+        kind=kind.astype(np.int8),
+        corrected=np.isin(ids, corrects[~np.isnan(corrects)]),
+        final=np.isin(imported, [pk for pk, plan in plans.items() if plan >= study.planned_votes]),
+        seconds=seconds.copy(),
+        cast_at=cast_at.copy(),
+    )
+
+
+@dataclass(frozen=True)
+class Count:
+    """The outcome of counting. Everything but `reasons` is aligned with `table`, which has no excluded item."""
+
+    votes: StudyVotes
+    reasons: NDArray[np.int8]  # a Reason for each of `votes`
+
+    @cached_property
+    def _items(self) -> NDArray[np.intp]:
+        return np.flatnonzero(~self.votes.item_excluded)
+
+    @cached_property
+    def _observers(self) -> NDArray[np.int32]:
+        return np.unique(self.votes.observer[self.reasons == Reason.COUNTS])
+
+    @property
+    def item_ids(self) -> NDArray[np.int64]:
+        return self.votes.item_ids[self._items]
+
+    @property
+    def groups(self) -> list[str]:
+        return [self.votes.item_groups[index] for index in self._items]
+
+    @property
+    def observers(self) -> list[Observer]:
+        """Those with a vote that counts."""
+        return [self.votes.observers[index] for index in self._observers]
+
+    @cached_property
+    def table(self) -> VoteTable:
+        return self._table(self.reasons == Reason.COUNTS)
+
+    @cached_property
+    def repeats(self) -> VoteTable:
+        """Second looks at an item by those in `table`, for their self-agreement."""
+        votes = self.votes
+        usable = (votes.label != CANNOT_JUDGE) & ~votes.item_excluded[votes.item]
+        return self._table((self.reasons == Reason.REPEAT) & usable & np.isin(votes.observer, self._observers))
+
+    @property
+    def cannot_judge(self) -> NDArray[np.int64]:
+        return self._for_each_item(self.reasons == Reason.CANNOT_JUDGE)
+
+    @property
+    def final(self) -> NDArray[np.bool_]:
+        """Items that wait for no more votes, however few they have: all once the study closes, and imported ones."""
+        if self.votes.study.state == Study.State.CLOSED:
+            return np.ones(len(self._items), dtype=bool)
+        still_coming = (self.reasons == Reason.COUNTS) & ~self.votes.final
+        return (self._for_each_item(self.votes.final) > 0) & (self._for_each_item(still_coming) == 0)
+
+    @cached_property
+    def consensus(self) -> Consensus:
+        study = self.votes.study
+        return find_consensus(
+            self.table.tallies(),
+            study.alpha,
+            planned=study.planned_votes,
+            final=self.final,
+            cannot_judge=self.cannot_judge,
+        )
+
+    def _for_each_item(self, chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
+        return np.bincount(self.votes.item[chosen], minlength=len(self.votes.item_ids))[self._items]
+
+    def _table(self, chosen: NDArray[np.bool_]) -> VoteTable:
+        votes = self.votes
+        return VoteTable(
+            items=[votes.item_names[index] for index in self._items],
+            observers=[observer.name for observer in self.observers],
+            labels=[label.name for label in votes.labels],
+            item=np.searchsorted(self._items, votes.item[chosen]).astype(np.int32),
+            observer=np.searchsorted(self._observers, votes.observer[chosen]).astype(np.int32),
+            label=votes.label[chosen],
+            seconds=votes.seconds[chosen],
+            cast_at=votes.cast_at[chosen],
+        )
+
+
+def count_votes(
+    votes: StudyVotes, *, cohorts: Collection[str] | None = None, left_out: Collection[int] | None = None
+) -> Count:
+    """Decide which votes count.
+
+    `cohorts` replaces the study's choice of the cohorts that count, and `left_out` its list of observers (by id)
+    who are left out. Both serve to look at the same votes in another way.
+    """
+    study = votes.study
+    if cohorts is None:
+        cohorts = {observer.cohort for observer in votes.observers} - set(study.uncounted_cohorts)
+    if left_out is None:
+        left_out = {observer.pk for observer in votes.observers if observer.left_out_reason}
+    reasons = np.zeros(len(votes.ids), dtype=np.int8)
+
+    def rule_out(chosen: NDArray[np.bool_], reason: Reason) -> None:
+        reasons[chosen & (reasons == Reason.COUNTS)] = reason
+
+    rule_out(votes.corrected, Reason.CORRECTED)
+    rule_out(votes.kind == Kind.PRACTICE, Reason.PRACTICE)
+    rule_out(votes.kind == Kind.TEST, Reason.TEST)
+    rule_out(votes.kind == Kind.SET_ASIDE, Reason.SET_ASIDE_IN_ITS_FILE)
+    rule_out(votes.kind == Kind.REPEAT, Reason.REPEAT)
+
+    pairs = votes.item.astype(np.int64) * len(votes.observers) + votes.observer
+    _, first_of_pair, pair = np.unique(pairs, return_index=True, return_inverse=True)
+    arrival = first_of_pair[pair]  # a correction keeps the place in the plan of the vote that it corrects
+    rule_out(_earlier_ones(pair, np.arange(len(pair)), among=reasons == Reason.COUNTS) > 0, Reason.REPEAT)
+
+    rule_out(votes.item_excluded[votes.item], Reason.ITEM_EXCLUDED)
+    is_left_out = np.array([observer.pk in left_out for observer in votes.observers], dtype=bool)
+    rule_out(is_left_out[votes.observer], Reason.OBSERVER_LEFT_OUT)
+    in_cohorts = np.array([observer.cohort in cohorts for observer in votes.observers], dtype=bool)
+    rule_out(~in_cohorts[votes.observer], Reason.COHORT_NOT_COUNTED)
+    rule_out(votes.label == CANNOT_JUDGE, Reason.CANNOT_JUDGE)
+    before = _earlier_ones(votes.item, arrival, among=reasons == Reason.COUNTS)
+    rule_out(before >= study.planned_votes, Reason.BEYOND_THE_PLAN)
+    return Count(votes, reasons)
+
+
+def _earlier_ones(keys: NDArray[np.integer], arrival: NDArray[np.intp], among: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """For each chosen row, how many chosen rows with the same key arrived before it."""
+    chosen = np.flatnonzero(among)
+    order = chosen[np.argsort(keys[chosen].astype(np.int64) * len(keys) + arrival[chosen], kind="stable")]
+    earlier = np.zeros(len(keys), dtype=np.intp)
+    earlier[order] = np.arange(len(order)) - np.searchsorted(keys[order], keys[order])
+    return earlier

@@ -1,0 +1,65 @@
+"""How the site writes: in short transactions, one after another for each study."""
+
+import contextlib
+import itertools
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from django.db import connection, connections, models, transaction
+
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.studies import Event, Study
+
+T = TypeVar("T")
+
+# SQLite makes a second writer sleep and poll. Threads that queue on a lock take over the moment it is free.
+_sqlite_writer = threading.RLock()
+
+
+@contextlib.contextmanager
+def writing() -> Iterator[None]:
+    """A transaction. Keep it under 100 ms: on SQLite every vote waits for it."""
+    with _sqlite_writer if connection.vendor == "sqlite" else contextlib.nullcontext(), transaction.atomic():
+        yield
+
+
+@contextlib.contextmanager
+def changing(study: Study) -> Iterator[None]:
+    """A transaction that may change the study's results.
+
+    Raising the revision marks what was computed from the study as stale. It also locks the study's row, so that on
+    PostgreSQL, as on SQLite, what is read inside the block stays true until the block ends.
+    """
+    with writing():
+        Study.objects.filter(pk=study.pk).update(revision=models.F("revision") + 1)
+        yield
+
+
+def log(study: Study, by: User | None, text: str) -> None:
+    Event.objects.create(study=study, by=by.name if by else "Command line", text=text)
+
+
+def in_chunks(things: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Split a long write into one transaction for each chunk, and leave gaps in which votes get their turn."""
+    remaining = iter(things)
+    pause = 0.0
+    while chunk := list(itertools.islice(remaining, size)):
+        time.sleep(pause)
+        started = time.monotonic()
+        yield chunk
+        pause = min((time.monotonic() - started) / 2, 0.05)
+
+
+def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Insert plain numbers and strings, about ten times as fast as `bulk_create`. Other columns get their defaults."""
+    database = connections["default"]
+    others = [field for field in model._meta.fields if field.attname not in columns and not field.primary_key]
+    fixed = [field for field in others if not callable(field.default) or isinstance(field, models.JSONField)]
+    drawn = [field for field in others if field not in fixed]
+    fixed_values = [field.get_db_prep_save(field.get_default(), database) for field in fixed]
+    names = [database.ops.quote_name(name) for name in [*columns, *(field.attname for field in fixed + drawn)]]
+    statement = f"INSERT INTO {model._meta.db_table} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))})"
+    with database.cursor() as cursor:
+        cursor.executemany(statement, [(*row, *fixed_values, *(field.default() for field in drawn)) for row in rows])

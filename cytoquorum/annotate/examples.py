@@ -1,0 +1,33 @@
+"""Example pictures of each label, shown with the instructions."""
+
+from collections.abc import Sequence
+from typing import IO
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.reading import read_image
+from cytoquorum.annotate import images, pictures
+from cytoquorum.annotate.database import log, writing
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.studies import Example, Label
+
+MOST_EXAMPLES = 12
+
+
+def add_examples(*, label: Label, by: User | None, files: Sequence[tuple[str, IO[bytes]]], caption: str = "") -> None:
+    """`files` are names with their contents. Only their pixels are kept, drawn as observers will see the items."""
+    study = label.study
+    if not files:
+        raise InputError("Choose an image to add as an example.")
+    if label.examples.count() + len(files) > MOST_EXAMPLES:
+        raise InputError(f"A label can have up to {MOST_EXAMPLES} examples.")
+    drawn = [pictures.png(study, read_image(file, name, max_pixels=images.MOST_PIXELS)) for name, file in files]
+    stored = [images.store_image(study, png) for png in drawn]
+    with writing():
+        Example.objects.bulk_create(Example(label=label, file=file, caption=caption) for file in stored)
+        log(study, by, f"Added {len(files)} example{'s' * (len(files) > 1)} of {label.name}.")
+
+
+def remove_example(*, example: Example, by: User | None) -> None:
+    with writing():
+        example.delete()
+        log(example.label.study, by, f"Removed an example of {example.label.name}.")

@@ -1,0 +1,66 @@
+"""What is known about items beside their pixels, and keeping an item out of the study."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django.db import connection
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.progress import Progress, silent
+from cytoquorum.analysis.votes.items import ItemInfo
+from cytoquorum.analysis.votes.names import match_names
+from cytoquorum.annotate.database import changing, in_chunks, log
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.items import Item
+from cytoquorum.annotate.models.studies import Study
+
+
+@dataclass(frozen=True)
+class TableReport:
+    matched: int
+    unknown: list[str]  # rows that name no item of the study
+
+    def lines(self) -> list[str]:
+        unknown = [f"The items table has {name}, which is not in the study." for name in self.unknown]
+        return [f"The items table describes {self.matched:,} of the study's items.", *unknown]
+
+
+def describe_items(
+    *, study: Study, by: User | None, table: Mapping[str, ItemInfo], progress: Progress = silent
+) -> TableReport:
+    """Give items their group, pixel size and other columns. What the table leaves empty stays as it is."""
+    stored = {row[0]: row[1:] for row in study.items.values_list("name", "id", "group", "pixel_size_um", "columns")}
+    matches = match_names(list(table), list(stored))
+    changes = []
+    for row_name, item_name in matches.items():
+        info, (pk, group, size, columns) = table[row_name], stored[item_name]
+        wanted = info.group[:255] or group, info.pixel_size_um or size, columns | info.columns
+        if wanted != (group, size, columns):
+            changes.append((wanted[0], wanted[1], json.dumps(wanted[2]), pk))
+    # One statement for many rows: the ORM's bulk_update takes a millisecond for each.
+    statement = f'UPDATE {Item._meta.db_table} SET "group" = %s, pixel_size_um = %s, columns = %s WHERE id = %s'
+    for number, chunk in enumerate(in_chunks(changes, 1000)):
+        progress("Storing the items table", number * 1000, len(changes))
+        with changing(study), connection.cursor() as cursor:
+            cursor.executemany(statement, chunk)
+    if changes:
+        log(study, by, f"Described {len(changes):,} items from a table.")
+    return TableReport(len(matches), [name for name in table if name not in matches])
+
+
+def exclude(*, item: Item, by: User | None, reason: str) -> None:
+    """Observers no longer see it, and its votes are kept but don't count."""
+    if not reason.strip():
+        raise InputError("Give a reason for excluding this image.")
+    with changing(item.study):
+        item.excluded_reason = reason.strip()
+        item.save(update_fields=["excluded_reason"])
+        log(item.study, by, f"Excluded {item.name}: {item.excluded_reason}")
+
+
+def include(*, item: Item, by: User | None) -> None:
+    with changing(item.study):
+        item.excluded_reason = ""
+        item.save(update_fields=["excluded_reason"])
+        log(item.study, by, f"Put {item.name} back in.")

@@ -1,0 +1,67 @@
+"""Declaring background work and queueing it. `worker.py` runs it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from cytoquorum.annotate.database import writing
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.jobs import Job, Queue
+from cytoquorum.annotate.models.studies import Study
+
+ACTIVE = [Job.State.WAITING, Job.State.RUNNING]
+
+
+@dataclass(frozen=True)
+class Task:
+    """A function `(job, progress, **arguments)` that returns JSON or None.
+
+    A job whose worker dies runs again from the start, so the function must be safe to repeat, and should publish
+    what it made in one last transaction.
+    """
+
+    function: Callable[..., Any]
+    queue: Queue
+    title: str
+    template: str  # shows `job.result` on the job's page
+    keep: bool  # False for routine work, whose row is deleted when it is done
+
+    @property
+    def name(self) -> str:
+        return f"{self.function.__module__}.{self.function.__name__}"
+
+    def jobs(self, study: Study) -> Any:
+        return Job.objects.filter(study=study, task=self.name)
+
+    def enqueue(self, study: Study, *, by: User | None = None, delay: float = 0, **arguments: Any) -> Job:
+        """Queue a job, unless the very same one is waiting already."""
+        with writing():
+            same = (job for job in self.jobs(study).filter(state=Job.State.WAITING) if job.arguments == arguments)
+            return next(same, None) or Job.objects.create(
+                study=study,
+                by=by,
+                task=self.name,
+                title=self.title,
+                queue=self.queue,
+                arguments=arguments,
+                run_after=timezone.now() + timedelta(seconds=delay),
+            )
+
+
+def task(queue: Queue, title: str, *, template: str = "", keep: bool = True) -> Callable[[Callable[..., Any]], Task]:
+    return lambda function: Task(function, queue, title, template, keep)
+
+
+def cancel(*, job: Job) -> None:
+    """A running job stops at its next report of progress."""
+    with writing():
+        Job.objects.filter(pk=job.pk, state__in=ACTIVE).update(state=Job.State.CANCELLED)
+
+
+def retry(*, job: Job) -> None:
+    with writing():
+        stopped = Job.objects.filter(pk=job.pk, state__in=[Job.State.FAILED, Job.State.CANCELLED])
+        stopped.update(state=Job.State.WAITING, run_after=timezone.now(), error="", done=0)

@@ -1,0 +1,66 @@
+"""Accounts, and the links that let people in."""
+
+import secrets
+from typing import Any, ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.urls import reverse
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(18)
+
+
+class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(username=User.normalize_username(username or ""))
+
+    def create_user(self, username: str, password: str | None = None, **details: Any) -> "User":
+        user = User(username=User.normalize_username(username), **details)
+        user.set_password(password)
+        user.save()
+        return user
+
+    def create_superuser(self, username: str, password: str | None = None) -> "User":
+        """For `manage.py createsuperuser`. No account sees a study that it is not a member of."""
+        return self.create_user(username, password, name=username, may_create_studies=True, is_owner=True)
+
+
+class User(AbstractBaseUser):
+    username = models.CharField(max_length=150, unique=True)
+    name = models.CharField(max_length=100)
+    may_create_studies = models.BooleanField(default=False)
+    is_owner = models.BooleanField(default=False)  # coordinates the studies that are made on the command line
+
+    objects: ClassVar[UserManager] = UserManager()
+    USERNAME_FIELD = "username"
+
+    @classmethod
+    def normalize_username(cls, username: Any) -> Any:
+        # Phones capitalise the first letter and add a space.
+        return super().normalize_username(username).strip().casefold()
+
+
+class Link(models.Model):
+    """A secret address that lets whoever holds it do one thing."""
+
+    class Kind(models.TextChoices):
+        SET_UP = "set-up"  # create the site's first coordinator
+        INVITE = "invite"  # take one observer's seat
+        JOIN = "join"  # become an observer; many people may use it
+        COORDINATE = "coordinate"
+        RESET = "reset"  # choose a new password
+        DEMO = "demo"  # sign in to a simulated account
+
+    token = models.CharField(max_length=32, unique=True, default=new_token)
+    kind = models.CharField(max_length=12, choices=Kind)
+    study = models.ForeignKey("Study", models.CASCADE, null=True, related_name="links")
+    observer = models.ForeignKey("Observer", models.CASCADE, null=True, related_name="links")
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    cohort = models.CharField(max_length=60, blank=True)
+    issued_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")  # None: the command line
+    expires_at = models.DateTimeField(null=True)
+
+    def get_absolute_url(self) -> str:
+        return reverse("link", args=[self.token])

@@ -1,0 +1,53 @@
+"""Items: the things that observers vote on."""
+
+import secrets
+
+from django.db import models
+from django.db.models import Q
+
+from cytoquorum.annotate.models.fields import SourceImage
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Study
+
+# An item can be shown to observers when it has an image and nothing keeps it back.
+SHOWABLE = Q(excluded_reason="", held_back=False) & ~Q(file="")
+
+
+def random_rank() -> int:
+    return secrets.randbits(31)
+
+
+class Item(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="items")
+    name = models.CharField(max_length=255)
+    file = models.CharField(max_length=200, blank=True)  # the original in the storage; empty until it has an image
+    digest = models.CharField(max_length=64, blank=True)  # SHA-256 of its pixels
+    group = models.CharField(max_length=255, blank=True)  # patient, slide or field
+    pixel_size_um = models.FloatField(null=True)
+    columns = models.JSONField(default=dict)  # the items table's other columns
+    source = models.ForeignKey(SourceImage, models.RESTRICT, null=True, related_name="items")
+    x = models.FloatField(null=True)  # its centre in the source, in pixels
+    y = models.FloatField(null=True)
+    excluded_reason = models.TextField(blank=True)
+    held_back = models.BooleanField(default=False)  # there for a model to label, and not (yet) for observers
+    rank = models.IntegerField(default=random_rank)  # items are dealt from the lowest rank up
+    block = models.PositiveIntegerField(null=True)  # None until the first observer gets that far
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "name"], name="one_item_of_a_name"),
+            models.CheckConstraint(condition=Q(pixel_size_um__gt=0), name="pixels_have_a_size"),
+        ]
+        indexes = [models.Index(fields=["study", "block", "rank"], name="items_in_dealing_order")]
+
+
+class Flag(models.Model):
+    """An observer's note that something is wrong with an image."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="flags")
+    observer = models.ForeignKey(Observer, models.CASCADE, related_name="flags")
+    note = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "observer"], name="one_flag_from_an_observer")]

@@ -1,0 +1,60 @@
+"""Background work."""
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.studies import Study
+
+
+class Queue(models.TextChoices):
+    """Each has a worker of its own, so that short work never waits behind long work."""
+
+    QUICK = "quick"  # overlays and previews: someone is waiting, for a second at most
+    RESULTS = "results"  # snapshots and charts
+    FILES = "files"  # uploads, imports and exports
+    MODELS = "models"  # training and experiments
+
+
+class Job(models.Model):
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="jobs")
+    by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    task = models.CharField(max_length=200)  # the dotted name of a `jobs.Task`
+    title = models.CharField(max_length=200)
+    queue = models.CharField(max_length=10, choices=Queue)
+    arguments = models.JSONField(default=dict)
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    step = models.CharField(max_length=200, blank=True)
+    done = models.PositiveBigIntegerField(default=0)
+    total = models.PositiveBigIntegerField(default=0)
+    result = models.JSONField(null=True)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    run_after = models.DateTimeField(default=timezone.now)
+    heartbeat = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["state", "queue"], name="jobs_by_state")]
+        constraints = [
+            models.CheckConstraint(
+                condition=~Q(state="running") | Q(heartbeat__isnull=False), name="a_running_job_has_a_heartbeat"
+            )
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("job", args=[self.study.slug, self.pk])
+
+    @property
+    def active(self) -> bool:
+        return self.state in (Job.State.WAITING, Job.State.RUNNING)

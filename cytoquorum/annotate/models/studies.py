@@ -1,0 +1,104 @@
+"""A study: its question, labels, instructions, coordinators and log."""
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+from cytoquorum.annotate.models.accounts import User
+
+
+class Study(models.Model):
+    class State(models.TextChoices):
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    slug = models.SlugField(max_length=60, unique=True)
+    title = models.CharField(max_length=120)
+    question = models.CharField(max_length=200)
+    state = models.CharField(max_length=8, choices=State, default=State.OPEN)
+    alpha = models.FloatField(default=0.05)
+    planned_votes = models.PositiveIntegerField(default=11)
+    ordered_labels = models.BooleanField(default=False)
+    cutoff = models.PositiveIntegerField(null=True, blank=True)  # a group is positive from this many positive items
+    uncounted_cohorts = models.JSONField(default=list)
+    display = models.JSONField(default=dict)  # one display for all images: see analysis.imaging.display
+    simulated = models.BooleanField(default=False)
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
+    coordinators = models.ManyToManyField(User, related_name="coordinated_studies")
+    seen_results = models.ManyToManyField(User, related_name="+")
+    instructions_version = models.PositiveIntegerField(default=0)
+    blocks = models.PositiveIntegerField(default=0)  # how many blocks of items have been formed
+    revision = models.PositiveBigIntegerField(default=0)  # rises with every write that could change a result
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=Q(alpha__gt=0, alpha__lt=1), name="alpha_is_a_probability"),
+            models.CheckConstraint(condition=Q(planned_votes__gte=1), name="a_vote_is_planned"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("study", args=[self.slug])
+
+    @property
+    def folder(self) -> str:
+        """The prefix of all its files in the storage."""
+        return f"studies/{self.pk}"
+
+    def current_instructions(self) -> "Instructions":
+        return self.instructions.get(version=self.instructions_version)
+
+
+class Label(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="labels")
+    name = models.CharField(max_length=60)
+    key = models.CharField(max_length=1)
+    colour = models.CharField(max_length=7)
+    position = models.PositiveSmallIntegerField()
+    positive = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "name"], name="one_label_of_a_name"),
+            models.UniqueConstraint(fields=["study"], condition=Q(positive=True), name="one_positive_label"),
+        ]
+
+
+class Example(models.Model):
+    """A picture that shows observers what a label means."""
+
+    label = models.ForeignKey(Label, models.CASCADE, related_name="examples")
+    file = models.CharField(max_length=200)
+    caption = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+
+class Instructions(models.Model):
+    """One version of what observers are told. It is never edited."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="instructions")
+    version = models.PositiveIntegerField()
+    question = models.CharField(max_length=200)
+    text = models.TextField(blank=True)
+    when_unsure = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["version"]
+        constraints = [models.UniqueConstraint(fields=["study", "version"], name="one_text_for_a_version")]
+
+
+class Event(models.Model):
+    """A line in the study's log of what coordinators did."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="events")
+    by = models.CharField(max_length=100)  # a name, not a key: the log outlives accounts
+    text = models.TextField()
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]

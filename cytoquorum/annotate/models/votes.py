@@ -1,0 +1,75 @@
+"""Turns, the votes that answer them, and imports of votes cast elsewhere."""
+
+from django.db import models
+from django.db.models import Q
+
+from cytoquorum.annotate.models.accounts import new_token
+from cytoquorum.annotate.models.items import Item
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Label, Study
+
+
+class Kind(models.IntegerChoices):
+    """Why an item was shown. Only regular votes can count."""
+
+    REGULAR = 0
+    REPEAT = 1
+    TEST = 2
+    PRACTICE = 3
+    SET_ASIDE = 4  # imported from a file that says it does not count
+
+
+class Turn(models.Model):
+    """One showing of an item to an observer, who sees its token and never the item's name or id."""
+
+    token = models.CharField(max_length=32, unique=True, default=new_token)
+    observer = models.ForeignKey(Observer, models.CASCADE, related_name="turns")
+    item = models.ForeignKey(Item, models.CASCADE, related_name="turns")
+    kind = models.PositiveSmallIntegerField(choices=Kind, default=Kind.REGULAR)
+    place = models.IntegerField()  # in the observer's queue
+    corrects = models.OneToOneField("Vote", models.CASCADE, null=True, related_name="correction_turn")
+    may_decline = models.BooleanField(default=False)  # skipped or flagged once, so "cannot judge" is on offer
+    answered = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["observer", "place"], condition=Q(answered=False), name="waiting_turns")]
+
+
+class Import(models.Model):
+    """A table of votes. Its rows are written in chunks, and show only while it is complete."""
+
+    class State(models.TextChoices):
+        WRITING = "writing"
+        COMPLETE = "complete"
+        WITHDRAWN = "withdrawn"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="imports")
+    name = models.TextField()
+    digest = models.CharField(max_length=64)
+    state = models.CharField(max_length=10, choices=State, default=State.WRITING)
+    planned_votes = models.PositiveIntegerField(default=0)  # its items are final until the plan is raised above this
+    report = models.JSONField(default=dict)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class Vote(models.Model):
+    """Never changed and never deleted. `counting.py` decides whether it counts."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="votes")
+    item = models.ForeignKey(Item, models.RESTRICT, related_name="votes", db_index=False)
+    observer = models.ForeignKey(Observer, models.RESTRICT, related_name="votes")
+    label = models.ForeignKey(Label, models.RESTRICT, null=True, related_name="votes")  # None: cannot judge
+    kind = models.PositiveSmallIntegerField(choices=Kind, default=Kind.REGULAR)
+    # Unique, so that a request that is sent twice adds nothing.
+    turn = models.OneToOneField(Turn, models.RESTRICT, null=True, related_name="vote")
+    corrects = models.OneToOneField("self", models.RESTRICT, null=True, related_name="correction")
+    imported = models.ForeignKey(Import, models.RESTRICT, null=True, related_name="votes")
+    instructions_version = models.PositiveIntegerField(null=True)
+    seconds = models.FloatField(null=True)  # with the image on screen
+    cast_at = models.FloatField(null=True)  # Unix time, since millions of datetimes are slow to load
+    unblinded = models.BooleanField(default=False)
+    display_changed = models.BooleanField(default=False)
+    sure = models.BooleanField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["item", "observer"], name="votes_on_an_item")]

@@ -1,0 +1,159 @@
+"""Who is in a study, and in which role."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Q, Sum
+from django.db.models.functions import Least
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate.database import changing, log, writing
+from cytoquorum.annotate.models.accounts import Link, User
+from cytoquorum.annotate.models.items import SHOWABLE
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.models.votes import Import, Kind
+
+LONGEST_LOOK = 60.0  # seconds; any longer was a break, and would spoil the estimate of the time left
+USUAL_LOOK = 4.0  # seconds, until the study has a pace of its own
+
+
+def find_observer(study: Study, name: str) -> Observer | None:
+    same = (observer for observer in study.observers.all() if observer.name.casefold() == name.casefold())
+    return next(same, None)
+
+
+def join(*, study: Study, user: User, cohort: str = "") -> Observer:
+    """A seat for the account, under a name that nobody else in the study has."""
+    with writing():
+        if seat := study.observers.filter(user=user).first():
+            return seat
+        taken = {name.casefold() for name in study.observers.values_list("name", flat=True)}
+        name, number = user.name, 1
+        while name.casefold() in taken:
+            number += 1
+            name = f"{user.name} ({number})"
+        seat = Observer.objects.create(study=study, name=name, cohort=cohort)
+        give_seat(observer=seat, user=user)
+    return seat
+
+
+def give_seat(*, observer: Observer, user: User) -> None:
+    with writing():
+        study = observer.study
+        if other := study.observers.filter(user=user).exclude(pk=observer.pk).first():
+            raise InputError(f"That account already takes part in this study, as {other.name}.")
+        observer.user = user
+        observer.unblinded |= study.seen_results.contains(user)
+        observer.save(update_fields=["user", "unblinded"])
+
+
+def accept_instructions(*, observer: Observer, version: int, experience: str, colour_vision: str) -> None:
+    with changing(observer.study):
+        observer.accepted_version, observer.experience, observer.colour_vision = version, experience, colour_vision
+        observer.save(update_fields=["accepted_version", "experience", "colour_vision"])
+
+
+def would_be_unblinded(study: Study, user: User) -> bool:
+    """Whether this coordinator is also a blind observer of a study that still takes votes."""
+    return study.state != Study.State.CLOSED and study.observers.filter(user=user, unblinded=False).exists()
+
+
+def note_results_seen(*, study: Study, user: User) -> None:
+    """From now on their votes are marked as unblinded, even if they only become an observer later."""
+    if study.seen_results.contains(user):
+        return
+    with writing():
+        study.seen_results.add(user)
+        if study.observers.filter(user=user).update(unblinded=True):
+            log(study, user, "Opened the results. Their later votes are marked as unblinded.")
+
+
+def set_cohort(*, observer: Observer, by: User | None, cohort: str) -> None:
+    with changing(observer.study):
+        observer.cohort = known_cohort(observer.study, cohort)
+        observer.save(update_fields=["cohort"])
+        log(observer.study, by, f"Put {observer.name} in {observer.cohort or 'no cohort'}.")
+
+
+def cohorts(study: Study) -> list[str]:
+    """Their names. The empty one stands for observers in no cohort."""
+    return list(study.observers.order_by("cohort").values_list("cohort", flat=True).distinct())
+
+
+def known_cohort(study: Study, typed: str) -> str:
+    """The study's own spelling, so that "students" and "Students" are one cohort."""
+    typed = " ".join(typed.split())
+    return next((name for name in cohorts(study) + study.uncounted_cohorts if name.casefold() == typed.casefold()), typed)
+
+
+def leave_out(*, observer: Observer, by: User | None, reason: str) -> None:
+    """Their votes are kept, and stop counting."""
+    if not reason.strip():
+        raise InputError("Give a reason for leaving this observer out. It goes in the report.")
+    with changing(observer.study):
+        observer.left_out_reason = reason.strip()
+        observer.save(update_fields=["left_out_reason"])
+        log(observer.study, by, f"Left out {observer.name}: {observer.left_out_reason}")
+
+
+def bring_back(*, observer: Observer, by: User | None, reason: str = "") -> None:
+    with changing(observer.study):
+        observer.left_out_reason = ""
+        observer.save(update_fields=["left_out_reason"])
+        log(observer.study, by, f"Counted {observer.name} again{': ' + reason if reason else '.'}")
+
+
+def remove_observer(*, observer: Observer, by: User) -> None:
+    """End their access. A seat that holds votes stays, with no account."""
+    with changing(observer.study):
+        log(observer.study, by, f"Removed {observer.name}.")
+        if observer.votes.exists() or observer.flags.exists():
+            observer.links.all().delete()
+            Observer.objects.filter(pk=observer.pk).update(user=None)
+        else:
+            observer.delete()
+
+
+def remove_coordinator(*, study: Study, by: User, user: User) -> None:
+    with changing(study):
+        if not study.coordinators.exclude(pk=user.pk).exists():
+            raise InputError("A study needs at least one coordinator.")
+        study.coordinators.remove(user)
+        # Or they could come back through a link that they made or saw.
+        study.links.filter(Q(issued_by=user) | Q(kind__in=[Link.Kind.COORDINATE, Link.Kind.RESET])).delete()
+        log(study, by, f"Removed {user.name} as a coordinator.")
+
+
+def recount(*, observer: Observer) -> None:
+    """Set the observer's running totals from their votes, after an import or a merge has changed those."""
+    shown = Q(imported=None) | Q(imported__state=Import.State.COMPLETE)
+    with writing():
+        votes = observer.votes.filter(shown, kind=Kind.REGULAR, corrects=None)
+        timed = votes.exclude(seconds=None).aggregate(timed=Count("id"), seconds=Sum(Least("seconds", LONGEST_LOOK)))
+        Observer.objects.filter(pk=observer.pk).update(
+            answered=votes.values("item").distinct().count(), timed=timed["timed"], seconds=timed["seconds"] or 0
+        )
+
+
+@dataclass(frozen=True)
+class Workload:
+    observer: Observer
+    done: int
+    total: int
+    pace: float  # seconds for an image
+
+    @property
+    def seconds_left(self) -> float:
+        return (self.total - self.done) * self.pace
+
+
+def workloads(study: Study) -> list[Workload]:
+    """How much each observer has done, and how long the rest will take at their own pace."""
+    observers = list(study.observers.select_related("user"))
+    total = study.items.filter(SHOWABLE).count()
+    timed = sum(observer.timed for observer in observers)
+    usual = sum(observer.seconds for observer in observers) / timed if timed >= 10 else USUAL_LOOK
+    return [
+        Workload(one, one.answered, max(total, one.answered), one.seconds / one.timed if one.timed >= 10 else usual)
+        for one in observers
+    ]

@@ -1,0 +1,48 @@
+"""Filters and tags that every template has."""
+
+from functools import cache
+from typing import Any
+
+from django import template
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+from cytoquorum.annotate import addresses
+
+register = template.Library()
+
+
+@cache
+def _markdown_parser() -> MarkdownIt:
+    # HTML stays text, script links are refused, and there are no images, which would call other sites.
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    return mark_safe(_markdown_parser().render(text))
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    return f"{seconds / 60:.0f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} hours"
+
+
+@register.simple_tag(takes_context=True)
+def full_url(context: Any, path: str) -> str:
+    return addresses.full_url(path, context["request"])
+
+
+@register.simple_tag(takes_context=True)
+def study_link(context: Any, name: str, text: str) -> str:
+    """A link in the study's menu, marked while the visitor is on that page or below it."""
+    try:
+        url, here = reverse(name, args=[context["study"].slug]), context["request"].path
+    except NoReverseMatch:
+        return ""
+    current = here == url or (name != "study" and here.startswith(url))
+    return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if current else "false", text)

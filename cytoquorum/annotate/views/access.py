@@ -1,0 +1,103 @@
+"""Who may open a view. Every view carries one of these decorators, and a test fails if it does not."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import Http404, HttpRequest, HttpResponseBase, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.cache import patch_cache_control
+from django_htmx.http import HttpResponseClientRedirect
+
+from cytoquorum.annotate import people
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Study
+
+View = Callable[..., HttpResponseBase]
+
+
+class Request(HttpRequest):
+    """For type annotations: a request that has passed `signed_in`."""
+
+    user: User
+    htmx: Any
+
+
+def wants_json(request: HttpRequest) -> bool:
+    return request.headers.get("Accept") == "application/json"
+
+
+def _ruled(view: Any, rule: str) -> View:
+    view.access = rule
+    return view
+
+
+def public(view: View) -> View:
+    return _ruled(view, "public")
+
+
+def signed_in(view: View) -> View:
+    @functools.wraps(view)
+    def guarded(request: Request, **arguments: Any) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            if wants_json(request):
+                return JsonResponse({"error": "You are signed out."}, status=401)
+            if request.htmx:  # or htmx would put the sign-in page inside the fragment
+                return HttpResponseClientRedirect(redirect_to_login(request.htmx.current_url_abs_path or "/").url)
+            return redirect_to_login(request.get_full_path())
+        response = view(request, **arguments)
+        if not response.has_header("Cache-Control"):
+            patch_cache_control(response, private=True, no_store=True)
+        return response
+
+    return _ruled(guarded, "signed in")
+
+
+def for_observers(view: View) -> View:
+    """The view gets the visitor's own seat in place of the slug. To everyone else the study does not exist."""
+
+    @functools.wraps(view)
+    def guarded(request: Request, slug: str, **arguments: Any) -> HttpResponseBase:
+        observer = get_object_or_404(Observer.objects.select_related("study"), study__slug=slug, user=request.user)
+        return view(request, observer, **arguments)
+
+    return _ruled(signed_in(guarded), "observers")
+
+
+def for_members(view: View) -> View:
+    """For what coordinators and observers both may see. The view gets the study in place of the slug."""
+
+    @functools.wraps(view)
+    def guarded(request: Request, slug: str, **arguments: Any) -> HttpResponseBase:
+        study = get_object_or_404(Study, slug=slug)
+        if not (study.coordinators.contains(request.user) or study.observers.filter(user=request.user).exists()):
+            raise Http404
+        return view(request, study, **arguments)
+
+    return _ruled(signed_in(guarded), "members")
+
+
+def for_coordinators(view: View) -> View:
+    """The view gets the study in place of the slug."""
+
+    @functools.wraps(view)
+    def guarded(request: Request, slug: str, **arguments: Any) -> HttpResponseBase:
+        return view(request, get_object_or_404(Study, slug=slug, coordinators=request.user), **arguments)
+
+    return _ruled(signed_in(guarded), "coordinators")
+
+
+def shows_results(view: View) -> View:
+    """For coordinators, on any view that gives away votes or predictions. One who also observes is warned first."""
+
+    @functools.wraps(view)
+    def guarded(request: Request, study: Study, **arguments: Any) -> HttpResponseBase:
+        if people.would_be_unblinded(study, request.user):
+            onward = request.get_full_path() if request.method == "GET" else study.get_absolute_url()
+            return render(request, "studies/unblind.html", {"study": study, "next": onward})
+        people.note_results_seen(study=study, user=request.user)
+        return view(request, study, **arguments)
+
+    return for_coordinators(guarded)

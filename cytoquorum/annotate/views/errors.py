@@ -1,0 +1,33 @@
+"""Errors that reach the user as a plain message."""
+
+from collections.abc import Callable
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import HttpResponseClientRefresh
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate.views.access import wants_json
+
+
+class PlainErrors:
+    """Shows an InputError that a view lets through, so that no view needs a try block for it."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        return self.get_response(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, InputError):
+            return None
+        if wants_json(request):
+            return JsonResponse({"error": str(error)}, status=400)
+        came_from = request.headers.get("Referer", "")
+        if request.method == "POST" and url_has_allowed_host_and_scheme(came_from, request.get_host()):
+            messages.error(request, str(error))
+            return HttpResponseClientRefresh() if "HX-Request" in request.headers else redirect(came_from)
+        return render(request, "problem.html", {"title": "That did not work", "text": str(error)}, status=400)

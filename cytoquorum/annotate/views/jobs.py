@@ -1,0 +1,67 @@
+"""Watching, cancelling and retrying background work, and receiving the files that it works on."""
+
+import json
+import uuid
+
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils.module_loading import import_string
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate import jobs, uploads
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.views.access import Request, for_coordinators
+
+
+@for_coordinators
+def detail(request: Request, study: Study, pk: int) -> HttpResponse:
+    job = get_object_or_404(study.jobs, pk=pk)
+    context = {"study": study, "job": job, "result_template": import_string(job.task).template}
+    return render(request, "jobs/detail.html", context)
+
+
+@for_coordinators
+def progress(request: Request, study: Study, pk: int) -> HttpResponse:
+    """Polled by `jobs/progress.html`. When the job ends, the page that holds it reloads."""
+    job = study.jobs.filter(pk=pk, state__in=jobs.ACTIVE).first()
+    return render(request, "jobs/progress.html", {"study": study, "job": job}) if job else HttpResponseClientRefresh()
+
+
+@for_coordinators
+@require_POST
+def cancel(request: Request, study: Study, pk: int) -> HttpResponse:
+    job = get_object_or_404(study.jobs, pk=pk)
+    jobs.cancel(job=job)
+    return redirect(job)
+
+
+@for_coordinators
+@require_POST
+def retry(request: Request, study: Study, pk: int) -> HttpResponse:
+    job = get_object_or_404(study.jobs, pk=pk)
+    jobs.retry(job=job)
+    return redirect(job)
+
+
+@for_coordinators
+@require_POST
+def upload_part(request: Request, study: Study, upload: uuid.UUID, number: int) -> HttpResponse:
+    try:
+        pieces = [(int(index), str(name), int(size)) for index, name, size in json.loads(request.POST["pieces"])]
+        data = request.FILES["data"].read()  # type: ignore[union-attr]
+    except (KeyError, TypeError, ValueError, RecursionError):
+        raise InputError(uploads.INCOMPLETE) from None
+    uploads.store_part(study=study, upload=upload.hex, number=number, pieces=pieces, data=data)
+    return JsonResponse({})
+
+
+urlpatterns = [
+    path("jobs/<int:pk>/", detail, name="job"),
+    path("jobs/<int:pk>/progress/", progress, name="job-progress"),
+    path("jobs/<int:pk>/cancel/", cancel, name="cancel-job"),
+    path("jobs/<int:pk>/retry/", retry, name="retry-job"),
+    path("uploads/<uuid:upload>/<int:number>/", upload_part, name="upload-part"),
+]

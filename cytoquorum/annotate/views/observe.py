@@ -1,0 +1,103 @@
+"""The observer's pages: the welcome, the labelling page, and the one address that it talks to."""
+
+from django import forms
+from django.core.files.storage import default_storage
+from django.http import FileResponse, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.csrf import ensure_csrf_cookie
+from django.views.decorators.http import require_POST
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate import observing, people, voting
+from cytoquorum.annotate.models.items import SHOWABLE
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Example, Study
+from cytoquorum.annotate.views.access import Request, for_members, for_observers
+from cytoquorum.annotate.views.forms import cleaned
+
+
+def _briefing(observer: Observer) -> dict[str, object]:
+    study = observer.study
+    return {
+        "study": study,
+        "observer": observer,
+        "instructions": study.current_instructions(),
+        "labels": study.labels.prefetch_related("examples"),
+    }
+
+
+class WelcomeForm(forms.Form):
+    version = forms.IntegerField(widget=forms.HiddenInput)
+    experience = forms.ChoiceField(
+        label="How well do you know such images?", choices=Observer.Experience.choices, widget=forms.RadioSelect
+    )
+    colour_vision = forms.ChoiceField(
+        label="How is your colour vision?", choices=Observer.ColourVision.choices, widget=forms.RadioSelect
+    )
+
+
+@for_observers
+def welcome(request: Request, observer: Observer) -> HttpResponse:
+    version = observer.study.instructions_version
+    form = WelcomeForm(request.POST or None, initial={**forms.model_to_dict(observer), "version": version})
+    if form.is_valid():
+        if form.cleaned_data["version"] == version:  # else they changed while being read, and are shown again
+            people.accept_instructions(observer=observer, **form.cleaned_data)
+        return redirect("observe", observer.study.slug)
+    return render(request, "observe/welcome.html", {**_briefing(observer), "form": form})
+
+
+@for_observers
+@ensure_csrf_cookie
+def label(request: Request, observer: Observer) -> HttpResponse:
+    study = observer.study
+    if observer.accepted_version != study.instructions_version and study.state != Study.State.CLOSED:
+        return redirect("welcome", study.slug)
+    return render(request, "observe/label.html", {**_briefing(observer), "total": study.items.filter(SHOWABLE).count()})
+
+
+class AnswerForm(forms.Form):
+    action = forms.ChoiceField(choices=[(name, name) for name in ("look", "vote", "decline", "skip", "undo", "flag")])
+    token = forms.CharField(required=False, max_length=32)
+    label = forms.IntegerField(required=False, min_value=1, max_value=2**62)
+    seconds = forms.FloatField(required=False, min_value=0)
+    display_changed = forms.BooleanField(required=False)
+    note = forms.CharField(required=False, max_length=1000)
+
+
+@for_observers
+@require_POST
+def answer(request: Request, observer: Observer) -> HttpResponse:
+    """Do what the observer asks, and reply with their queue, so that a vote costs one request."""
+    data = cleaned(AnswerForm(request.POST))
+    turn = {"observer": observer, "token": data["token"]}
+    look = {"seconds": data["seconds"], "display_changed": data["display_changed"]}
+    match data["action"]:
+        case "vote" if data["label"] is None:
+            raise InputError("A vote needs a label.")
+        case "vote":
+            voting.cast_vote(**turn, label_id=data["label"], **look)
+        case "decline":
+            voting.cast_vote(**turn, label_id=None, **look)
+        case "skip":
+            voting.skip(**turn)
+        case "undo":
+            voting.undo(**turn)
+        case "flag":
+            voting.flag(**turn, note=data["note"])
+    return JsonResponse(observing.queue_for(observer, have=request.POST.getlist("have")))
+
+
+@for_members
+def example(request: Request, study: Study, pk: int) -> FileResponse:
+    file = default_storage.open(get_object_or_404(Example, pk=pk, label__study=study).file)
+    return FileResponse(file, content_type="image/png", filename="example.png")
+
+
+urlpatterns = [
+    path("", label, name="observe"),
+    path("welcome/", welcome, name="welcome"),
+    path("answer/", answer, name="answer"),
+    path("examples/<int:pk>.png", example, name="example"),
+]

@@ -1,0 +1,129 @@
+"""The coordinator's page of observers, cohorts, links and co-coordinators."""
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from cytoquorum.annotate import accounts, people, studies
+from cytoquorum.annotate.database import writing
+from cytoquorum.annotate.models.accounts import Link, User
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.views.access import Request, for_coordinators
+from cytoquorum.annotate.views.forms import cleaned
+
+
+class CohortForm(forms.Form):
+    cohort = forms.CharField(required=False, max_length=60)
+
+
+class InviteForm(CohortForm):
+    names = forms.CharField(max_length=10_000)
+
+
+@for_coordinators
+def overview(request: Request, study: Study) -> HttpResponse:
+    links = accounts.live_links().filter(study=study).select_related("observer", "user").order_by("id")
+    workloads = people.workloads(study)
+    context = {
+        "study": study,
+        "page": Paginator(workloads, 100).get_page(request.GET.get("page")),
+        "cohorts": people.cohorts(study),
+        "links": links.exclude(kind=Link.Kind.DEMO).exclude(Q(kind=Link.Kind.RESET) & ~Q(issued_by=request.user)),
+        "coordinators": study.coordinators.order_by("name"),
+    }
+    return render(request, "studies/people.html", context)
+
+
+@for_coordinators
+@require_POST
+def invite(request: Request, study: Study) -> HttpResponse:
+    data = cleaned(InviteForm(request.POST))
+    cohort = people.known_cohort(study, data["cohort"])
+    with writing():
+        for name in filter(str.strip, data["names"].splitlines()):
+            accounts.invite(study=study, by=request.user, name=name, cohort=cohort)
+    messages.success(request, "Copy each personal link below, and send it to that person.")
+    return redirect("people", study.slug)
+
+
+@for_coordinators
+@require_POST
+def open_link(request: Request, study: Study) -> HttpResponse:
+    kind = Link.Kind.COORDINATE if "coordinator" in request.POST else Link.Kind.JOIN
+    cohort = people.known_cohort(study, cleaned(CohortForm(request.POST))["cohort"])
+    accounts.open_link(study=study, by=request.user, kind=kind, cohort=cohort)
+    messages.success(request, "The link is ready to copy, below.")
+    return redirect("people", study.slug)
+
+
+@for_coordinators
+@require_POST
+def withdraw_link(request: Request, study: Study, pk: int) -> HttpResponse:
+    accounts.withdraw_link(link=get_object_or_404(study.links, pk=pk), by=request.user)
+    return redirect("people", study.slug)
+
+
+@for_coordinators
+@require_POST
+def set_cohort(request: Request, study: Study, pk: int) -> HttpResponse:
+    observer = get_object_or_404(study.observers, pk=pk)
+    people.set_cohort(observer=observer, by=request.user, **cleaned(CohortForm(request.POST)))
+    return redirect("people", study.slug)
+
+
+@for_coordinators
+@require_POST
+def count_cohorts(request: Request, study: Study) -> HttpResponse:
+    uncounted = [name for name in people.cohorts(study) if name not in request.POST.getlist("counts")]
+    studies.change_settings(study=study, by=request.user, uncounted_cohorts=uncounted)
+    messages.success(request, "Saved. The consensus now comes from the ticked cohorts.")
+    return redirect("people", study.slug)
+
+
+@for_coordinators
+@require_POST
+def reset_password(request: Request, study: Study, pk: int) -> HttpResponse:
+    members = User.objects.filter(Q(coordinated_studies=study) | Q(seats__study=study)).distinct()
+    accounts.reset_link(user=get_object_or_404(members, pk=pk), by=request.user, study=study)
+    messages.success(request, "The password link is ready to copy, below.")
+    return redirect("people", study.slug)
+
+
+@for_coordinators
+@require_POST
+def remove_observer(request: Request, study: Study, pk: int) -> HttpResponse:
+    people.remove_observer(observer=get_object_or_404(study.observers, pk=pk), by=request.user)
+    return redirect("people", study.slug)
+
+
+@for_coordinators
+@require_POST
+def remove_coordinator(request: Request, study: Study, pk: int) -> HttpResponse:
+    people.remove_coordinator(study=study, by=request.user, user=get_object_or_404(study.coordinators, pk=pk))
+    return redirect("home") if pk == request.user.pk else redirect("people", study.slug)
+
+
+@for_coordinators
+@require_POST
+def observe_too(request: Request, study: Study) -> HttpResponse:
+    people.join(study=study, user=request.user)
+    return redirect("observe", study.slug)
+
+
+urlpatterns = [
+    path("people/", overview, name="people"),
+    path("people/invite/", invite, name="invite"),
+    path("people/links/", open_link, name="open-link"),
+    path("people/links/<int:pk>/withdraw/", withdraw_link, name="withdraw-link"),
+    path("people/cohorts/", count_cohorts, name="count-cohorts"),
+    path("people/observe/", observe_too, name="observe-too"),
+    path("people/observers/<int:pk>/cohort/", set_cohort, name="set-cohort"),
+    path("people/observers/<int:pk>/remove/", remove_observer, name="remove-observer"),
+    path("people/accounts/<int:pk>/password/", reset_password, name="reset-password"),
+    path("people/coordinators/<int:pk>/remove/", remove_coordinator, name="remove-coordinator"),
+]

@@ -1,0 +1,93 @@
+"""The list of one's studies, making a new one, and a study's front page."""
+
+from dataclasses import asdict
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from cytoquorum.analysis.agreement.consensus import DEFAULT_ALPHA, chance_level, consensus_limit, fewest_votes
+from cytoquorum.annotate import people, studies
+from cytoquorum.annotate.jobs import ACTIVE
+from cytoquorum.annotate.models.items import Flag
+from cytoquorum.annotate.models.jobs import Job, Queue
+from cytoquorum.annotate.models.studies import Example, Study
+from cytoquorum.annotate.views.access import Request, for_coordinators, signed_in
+from cytoquorum.annotate.views.study_forms import PlanForm, StudyForm
+
+
+@signed_in
+def home(request: Request) -> HttpResponse:
+    context = {
+        "coordinated": request.user.coordinated_studies.order_by("-id"),
+        "seats": request.user.seats.select_related("study").order_by("-id"),
+    }
+    return render(request, "studies/home.html", context)
+
+
+@signed_in
+def new(request: Request) -> HttpResponse:
+    if not request.user.may_create_studies:
+        raise PermissionDenied
+    blank = request.GET.get("template") == "blank"
+    template = studies.Template("", [], "", "Give the answer that you think is most likely.")
+    template = template if blank else studies.CTC_TEMPLATE
+    initial = {**asdict(template), "alpha": DEFAULT_ALPHA, "planned_votes": 5 if blank else 11}
+    form = StudyForm(request.POST or None, labels=template.labels, initial=initial)
+    if form.is_valid():
+        wording = form.values("labels", "question", "instructions", "when_unsure")
+        return redirect(studies.create_study(by=request.user, **wording, **form.settings()))
+    return render(request, "studies/new.html", {"form": form, "blank": blank})
+
+
+def _limit(votes: int, labels: int, alpha: float) -> dict[str, object]:
+    labels = max(labels, 2)
+    chance = chance_level(votes, labels, alpha) or 0
+    return {
+        "votes": votes,
+        "limit": consensus_limit(votes, labels, alpha),
+        "chance": 100 * chance,
+        "any_chance": 100 * chance * labels,
+        "fewest": fewest_votes(labels, alpha),
+    }
+
+
+@signed_in
+def limit(request: Request) -> HttpResponse:
+    """What the plan in the form means, as it is typed."""
+    form = PlanForm(request.GET)
+    labels = sum(bool(request.GET.get(f"name{row}", "").strip()) for row in range(studies.MOST_LABELS))
+    plan = _limit(form.cleaned_data["planned_votes"], labels, form.cleaned_data["alpha"]) if form.is_valid() else None
+    return render(request, "studies/limit.html", {"plan": plan})
+
+
+@for_coordinators
+def overview(request: Request, study: Study) -> HttpResponse:
+    workloads = people.workloads(study)
+    active = [work for work in workloads if work.observer.user and not work.observer.left_out_reason]
+    context = {
+        "study": study,
+        "plan": _limit(study.planned_votes, study.labels.count(), study.alpha),
+        "items": study.items.count(),
+        "has_images": study.items.exclude(file="").exists(),
+        "has_instructions": bool(study.current_instructions().text),
+        "has_examples": Example.objects.filter(label__study=study).exists(),
+        "observers": len(workloads),
+        "answers": sum(work.done for work in workloads),
+        "seconds_left": sum(work.seconds_left for work in active),
+        "flags": Flag.objects.filter(observer__study=study, item__excluded_reason="").count(),
+        "observing": study.observers.filter(user=request.user).exists(),
+        "saw_results": study.seen_results.exists(),
+        "exported": study.jobs.filter(task__contains="export", state=Job.State.DONE).exists(),
+        "jobs": study.jobs.filter(state__in=ACTIVE, queue=Queue.FILES),
+    }
+    return render(request, "studies/overview.html", context)
+
+
+urlpatterns = [
+    path("", home, name="home"),
+    path("new-study/", new, name="new-study"),
+    path("new-study/limit/", limit, name="plan-limit"),
+    path("studies/<slug:slug>/", overview, name="study"),
+]

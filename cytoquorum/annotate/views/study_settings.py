@@ -1,0 +1,97 @@
+"""Editing a study: its wording, plan, examples and state. Also its log."""
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+
+from cytoquorum.annotate import examples, people, studies
+from cytoquorum.annotate.database import writing
+from cytoquorum.annotate.models.studies import Example, Study
+from cytoquorum.annotate.views.access import Request, for_coordinators
+from cytoquorum.annotate.views.forms import cleaned
+from cytoquorum.annotate.views.study_forms import StudyForm
+
+
+@for_coordinators
+def edit(request: Request, study: Study) -> HttpResponse:
+    current = study.current_instructions()
+    initial = {**forms.model_to_dict(study), "instructions": current.text, "when_unsure": current.when_unsure}
+    form = StudyForm(request.POST or None, labels=studies.label_drafts(study), initial=initial)
+    if form.is_valid():
+        with writing():
+            studies.set_labels(study=study, by=request.user, **form.values("labels"))
+            wording = form.values("question", "when_unsure")
+            studies.set_instructions(study=study, by=request.user, text=form.cleaned_data["instructions"], **wording)
+            studies.change_settings(study=study, by=request.user, **form.settings())
+        messages.success(request, "Saved.")
+        return redirect(study)
+    return render(request, "studies/settings.html", {"study": study, "form": form})
+
+
+class ExampleForm(forms.Form):
+    label = forms.IntegerField()
+    caption = forms.CharField(required=False, max_length=200)
+
+
+@for_coordinators
+def instructions(request: Request, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        data = cleaned(ExampleForm(request.POST))
+        label = get_object_or_404(study.labels, pk=data["label"])
+        files = [(file.name or "", file) for file in request.FILES.getlist("images")]
+        examples.add_examples(label=label, by=request.user, files=files, caption=data["caption"])
+        return redirect("instructions", study.slug)
+    context = {
+        "study": study,
+        "instructions": study.current_instructions(),
+        "earlier": study.instructions.exclude(version=study.instructions_version).reverse(),
+        "labels": study.labels.prefetch_related("examples"),
+    }
+    return render(request, "studies/instructions.html", context)
+
+
+@for_coordinators
+@require_POST
+def remove_example(request: Request, study: Study, pk: int) -> HttpResponse:
+    examples.remove_example(example=get_object_or_404(Example, pk=pk, label__study=study), by=request.user)
+    return redirect("instructions", study.slug)
+
+
+class StateForm(forms.Form):
+    state = forms.ChoiceField(choices=Study.State.choices)
+
+
+@for_coordinators
+@require_POST
+def set_state(request: Request, study: Study) -> HttpResponse:
+    studies.change_settings(study=study, by=request.user, **cleaned(StateForm(request.POST)))
+    return redirect(study)
+
+
+@for_coordinators
+@require_POST
+def unblind(request: Request, study: Study) -> HttpResponse:
+    people.note_results_seen(study=study, user=request.user)
+    onward = request.POST.get("next", "")
+    return redirect(onward if onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None) else study)
+
+
+@for_coordinators
+def log(request: Request, study: Study) -> HttpResponse:
+    page = Paginator(study.events.all(), 100).get_page(request.GET.get("page"))
+    return render(request, "studies/log.html", {"study": study, "page": page})
+
+
+urlpatterns = [
+    path("settings/", edit, name="settings"),
+    path("instructions/", instructions, name="instructions"),
+    path("examples/<int:pk>/remove/", remove_example, name="remove-example"),
+    path("state/", set_state, name="set-state"),
+    path("unblind/", unblind, name="unblind"),
+    path("log/", log, name="log"),
+]

@@ -1,0 +1,102 @@
+"""What an observer can do with a turn. Each action may be sent twice, and then happens once."""
+
+import time
+
+from django.db.models import F
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate import dealing
+from cytoquorum.annotate.database import changing
+from cytoquorum.annotate.models.items import Flag
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Label, Study
+from cytoquorum.annotate.models.votes import Turn, Vote
+from cytoquorum.annotate.people import LONGEST_LOOK
+
+
+def cast_vote(
+    *,
+    observer: Observer,
+    token: str,
+    label_id: int | None,
+    seconds: float | None = None,
+    display_changed: bool = False,
+) -> None:
+    """Record a vote, or with no label "cannot judge". When this returns, it is on the disk."""
+    study = observer.study
+    if label_id is not None and not Label.objects.filter(pk=label_id, study=study).exists():
+        raise InputError("The labels have changed. Reload the page.")
+    with changing(study):
+        turn = _own_turn(observer, token)
+        if turn.answered:
+            if turn.vote.label_id != label_id:
+                raise InputError("You already answered that image in another window, and that answer stands.")
+            return
+        _check_open(observer)
+        if label_id is None and not turn.may_decline:
+            raise InputError("Skip an image once, or flag it, before you mark it as impossible to judge.")
+        Vote.objects.create(
+            study=study,
+            item_id=turn.item_id,
+            observer=observer,
+            label_id=label_id,
+            kind=turn.kind,
+            turn=turn,
+            corrects_id=turn.corrects_id,
+            instructions_version=observer.accepted_version,
+            seconds=seconds,
+            cast_at=time.time(),
+            unblinded=observer.unblinded,
+            display_changed=display_changed,
+        )
+        Turn.objects.filter(pk=turn.pk).update(answered=True)
+        if turn.corrects_id is None:
+            Observer.objects.filter(pk=observer.pk).update(
+                answered=F("answered") + 1,
+                timed=F("timed") + int(seconds is not None),
+                seconds=F("seconds") + min(seconds or 0, LONGEST_LOOK),
+            )
+            observer.answered += 1
+
+
+def skip(*, observer: Observer, token: str) -> None:
+    """Move the turn to the back of the queue, once. It comes back with "cannot judge" on offer."""
+    with changing(observer.study):
+        turn = _own_turn(observer, token)
+        if not turn.answered and not turn.may_decline:
+            Turn.objects.filter(pk=turn.pk).update(may_decline=True, place=dealing.last_place(observer) + 1)
+
+
+def undo(*, observer: Observer, token: str) -> None:
+    """Bring the turn's image back to the front. A vote on it stands until the new one is cast."""
+    with changing(observer.study):
+        _check_open(observer)
+        turn = _own_turn(observer, token)
+        front = dealing.first_place(observer) - 1
+        if not turn.answered:
+            Turn.objects.filter(pk=turn.pk).update(may_decline=False, place=front)
+        else:
+            again = {"observer": observer, "item_id": turn.item_id, "kind": turn.kind, "may_decline": turn.may_decline}
+            Turn.objects.get_or_create(corrects=turn.vote, defaults={**again, "place": front})
+
+
+def flag(*, observer: Observer, token: str, note: str) -> None:
+    """Tell the coordinators what is wrong with the image. It stays on screen, with "cannot judge" on offer."""
+    with changing(observer.study):
+        turn = _own_turn(observer, token)
+        Flag.objects.update_or_create(item_id=turn.item_id, observer=observer, defaults={"note": note})
+        Turn.objects.filter(pk=turn.pk).update(may_decline=True)
+
+
+def _own_turn(observer: Observer, token: str) -> Turn:
+    try:
+        return Turn.objects.get(token=token, observer=observer)
+    except Turn.DoesNotExist:
+        raise InputError("That image is no longer in your queue.") from None
+
+
+def _check_open(observer: Observer) -> None:
+    if observer.study.state != Study.State.OPEN:
+        raise InputError(f"The study is {observer.study.state}, and takes no answers.")
+    if not observer.accepted_version:
+        raise InputError("Read and accept the instructions first.")

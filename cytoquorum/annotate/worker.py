@@ -1,0 +1,135 @@
+"""Running jobs. Any number of workers may serve a queue: a job belongs to the one whose claim changed its row."""
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any, NoReturn
+
+from django.db import DatabaseError, close_old_connections, connection
+from django.db.models import F, QuerySet
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate.database import writing
+from cytoquorum.annotate.models.jobs import Job, Queue
+
+logger = logging.getLogger(__name__)
+
+MOST_ATTEMPTS = 3
+HEARTBEAT_SECONDS = 3
+LAPSE = timedelta(seconds=30)
+RETRY_DELAY = timedelta(seconds=5)
+POLL_SECONDS = {Queue.QUICK: 0.03, Queue.RESULTS: 0.1, Queue.FILES: 0.2, Queue.MODELS: 0.5}
+
+# What a queue's worker calls between jobs, and how many seconds apart.
+CHORES: list[tuple[Queue, str, float]] = [
+    (Queue.QUICK, "cytoquorum.annotate.worker.recover_lapsed_jobs", 5),
+    (Queue.FILES, "cytoquorum.annotate.uploads.remove_abandoned", 3600),
+    (Queue.MODELS, "cytoquorum.annotate.training.schedule_retraining", 3),
+]
+
+
+class Withdrawn(BaseException):
+    """The job was cancelled, or given to another worker. No task may catch this by accident."""
+
+
+def work(queue: Queue) -> NoReturn:
+    chores = {name: seconds for own, name, seconds in CHORES if own == queue}
+    due = dict.fromkeys(chores, 0.0)
+    while True:
+        try:
+            for name, seconds in chores.items():
+                if time.monotonic() >= due[name]:
+                    due[name] = time.monotonic() + seconds
+                    import_string(name)()
+            if not run_next([queue]):
+                time.sleep(POLL_SECONDS[queue])
+        except Exception:
+            logger.exception("The %s worker met an error and goes on", queue)
+            close_old_connections()
+            time.sleep(1)
+
+
+def run_next(queues: Sequence[str] = Queue.values, *, early: bool = False) -> bool:
+    """Run the oldest job that is due (or, if `early`, any that waits), and say whether there was one."""
+    waiting = Job.objects.filter(state=Job.State.WAITING, queue__in=queues)
+    job = (waiting if early else waiting.filter(run_after__lte=timezone.now())).first()
+    if job is None:
+        return False
+    with writing():
+        unclaimed = waiting.filter(pk=job.pk, attempts=job.attempts)
+        claimed = unclaimed.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, heartbeat=timezone.now())
+    if claimed:
+        job.attempts += 1
+        _run(job)
+    return True
+
+
+def recover_lapsed_jobs() -> None:
+    silent = Job.objects.filter(state=Job.State.RUNNING, heartbeat__lt=timezone.now() - LAPSE)
+    for job in silent:
+        _fail(job, "Its worker stopped before it was finished.", again=True)
+
+
+def _run(job: Job) -> None:
+    reported_at = 0.0
+
+    def progress(step: str, done: int, total: int) -> None:
+        nonlocal reported_at
+        if time.monotonic() - reported_at > 0.5:
+            reported_at = time.monotonic()
+            if not _update(job, step=step[:200], done=done, total=total):
+                raise Withdrawn
+
+    try:
+        with _heartbeat(job):
+            task = import_string(job.task)
+            result = task.function(job, progress, **job.arguments)
+        if task.keep:
+            _update(job, state=Job.State.DONE, result=result, error="")
+        else:
+            with writing():
+                _own_row(job).delete()
+    except Withdrawn:
+        pass
+    except InputError as error:
+        _fail(job, str(error), again=False)
+    except Exception as error:
+        logger.exception("Job %s (%s) failed", job.pk, job.title)
+        _fail(job, f"{type(error).__name__}: {error}", again=True)
+
+
+def _own_row(job: Job) -> QuerySet[Job]:
+    return Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, attempts=job.attempts)
+
+
+def _update(job: Job, **values: Any) -> bool:
+    with writing():
+        return bool(_own_row(job).update(heartbeat=timezone.now(), **values))
+
+
+def _fail(job: Job, error: str, *, again: bool) -> None:
+    state = Job.State.WAITING if again and job.attempts < MOST_ATTEMPTS else Job.State.FAILED
+    _update(job, state=state, error=error, run_after=timezone.now() + RETRY_DELAY)
+
+
+@contextlib.contextmanager
+def _heartbeat(job: Job) -> Iterator[None]:
+    """Show that the job is alive, even while it is deep in a library and reports nothing."""
+    ended = threading.Event()
+
+    def beat() -> None:
+        while not ended.wait(HEARTBEAT_SECONDS):
+            with contextlib.suppress(DatabaseError):  # the next beat may get through
+                _update(job)
+        connection.close()
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()

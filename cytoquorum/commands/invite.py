@@ -1,0 +1,23 @@
+import click
+
+from cytoquorum.commands._site import open_site
+
+
+@click.command("invite")
+@click.argument("study")
+@click.argument("name")
+@click.option("--cohort", default="", help="The cohort of a new observer, such as students.")
+def command(study: str, name: str, cohort: str) -> None:
+    """Print the personal link with which an observer joins a study.
+
+    \b
+    Example:
+      cytoquorum invite mitosis "Observer 6" --cohort pathologists
+    """
+    open_site()
+    from cytoquorum.annotate import accounts, people, studies
+    from cytoquorum.annotate.addresses import full_url
+
+    found = studies.find_study(study)
+    link = accounts.invite(study=found, by=None, name=name, cohort=people.known_cohort(found, cohort[:60]))
+    click.echo(full_url(link.get_absolute_url()))
