@@ -1,29 +1,25 @@
 """Training a pixel classifier, applying it, and keeping it in a file."""
 
-import dataclasses
-import json
 import os
-import zipfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, fields, replace
 from functools import cache
-from pathlib import Path
-from typing import IO
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from cytoquorum.analysis import stored
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.pixels import fuzzy
 from cytoquorum.analysis.pixels.features import Recipe, feature_names
 from cytoquorum.analysis.pixels.methods import doubts, fit_method, winners
 from cytoquorum.analysis.pixels.samples import Painted, Samples, Training, describe, gather, with_channels
-from cytoquorum.analysis.pixels.settings import Settings
+from cytoquorum.analysis.pixels.settings import MOST_PIXELS, Settings
 from cytoquorum.analysis.pixels.tiles import Box, boxes
 from cytoquorum.analysis.progress import Progress, silent
 
-FORMAT = 1  # of saved classifiers
-_LARGEST_FILE = 2**28  # bytes, unpacked
+FORMAT = ("pixel classifier", 1)
 _TILE = 512
 _CHUNK = 16_384  # pixels scored at once
 _PARTS = ("painted", "anywhere")
@@ -52,7 +48,7 @@ def _examples(training: Training, settings: Settings) -> tuple[np.ndarray, np.nd
 
 
 class Classifier:
-    """A trained pixel classifier. Make one with `train` or `load`."""
+    """A trained pixel classifier. Make one with `train` or `from_bytes`."""
 
     def __init__(self, training: Training, settings: Settings) -> None:
         self.training, self.settings = training, settings
@@ -97,7 +93,7 @@ class Classifier:
             if doubt:
                 result[1][box] = doubts(scores).reshape(features.shape[1:])
 
-        tiles = boxes(image.shape, _TILE if self.training.painted.values.shape[1] <= 64 else _TILE // 2)
+        tiles = boxes(image.shape, _TILE if self.training.recipe.width <= 64 else _TILE // 2)
         pool = ThreadPoolExecutor(threads or min(os.cpu_count() or 1, 8))
         try:
             with _libraries().limit(limits=1):
@@ -129,47 +125,31 @@ class Classifier:
             result[:, *box] = table.take(codes(box), axis=1)
         return result
 
-    def save(self, file: str | Path | IO[bytes]) -> None:
-        """Keep the settings and training pixels, from which `load` refits in a moment. The file holds no code."""
+    def to_bytes(self) -> bytes:
+        """The settings and training pixels, from which `from_bytes` refits in a moment. They hold no code."""
         training = self.training
-        header = {
-            "format": FORMAT,
-            "settings": dataclasses.asdict(self.settings),
-            "recipe": dataclasses.asdict(training.recipe),
-            "kind": training.kind,
-        }
+        description = {"settings": asdict(self.settings), "recipe": asdict(training.recipe), "kind": training.kind}
         arrays = {f"{part}_{name}": array for part in _PARTS for name, array in vars(getattr(training, part)).items()}
-        if isinstance(file, str | Path):
-            with Path(file).open("wb") as opened:  # given a name, NumPy would add its own ending to it
-                self.save(opened)
-        else:
-            np.savez_compressed(file, header=json.dumps(header), **arrays)
+        return stored.pack(*FORMAT, description, arrays)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Classifier":
+        description, arrays = stored.unpack(content, *FORMAT)
+        try:
+            parts = [Samples(*(arrays[f"{part}_{field.name}"] for field in fields(Samples))) for part in _PARTS]
+            recipe = Recipe(**description["recipe"])
+            recipe = replace(recipe, names=feature_names(recipe.names, recipe.channels))
+            if any(len(part) > MOST_PIXELS or part.values.shape[1] != recipe.width for part in parts):
+                raise ValueError("the pixels do not fit their description")
+            return cls(Training(recipe, description["kind"], *parts), Settings(**description["settings"]))
+        except (ValueError, KeyError, TypeError, IndexError) as error:
+            raise InputError("This pixel classifier is damaged. Download or save it again.") from error
 
 
 def train(painted: Sequence[Painted], settings: Settings | None = None) -> Classifier:
     """Train one classifier on the strokes of all these images."""
     settings = settings or Settings()
     return Classifier(gather(painted, settings), settings)
-
-
-def load(file: str | Path | IO[bytes]) -> Classifier:
-    """Open a classifier that `Classifier.save` wrote."""
-    try:
-        with np.load(file, allow_pickle=False) as saved:
-            if sum(entry.file_size for entry in saved.zip.infolist()) > _LARGEST_FILE:
-                raise InputError("This file is far larger than a pixel classifier.")
-            header = json.loads(str(saved["header"]))
-            if header["format"] > FORMAT:
-                raise InputError("This classifier was saved by a newer cytoquorum. Upgrade to use it.")
-            fields = [field.name for field in dataclasses.fields(Samples)]
-            parts = [Samples(*(saved[f"{part}_{name}"] for name in fields)) for part in _PARTS]
-        recipe = Recipe(**header["recipe"])
-        recipe = dataclasses.replace(recipe, names=feature_names(recipe.names, recipe.channels))
-        return Classifier(Training(recipe, header["kind"], *parts), Settings(**header["settings"]))
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, IndexError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError("This file is not a pixel classifier saved by cytoquorum, or it is damaged.") from error
 
 
 def segment(image: np.ndarray, strokes: np.ndarray, settings: Settings | None = None) -> np.ndarray:

@@ -102,7 +102,7 @@ def parameters(painted: Sequence[Painted], settings: Settings, progress: Progres
         accuracy[cell], seconds[cell] = min(s.accuracy for s in scores), max(s.seconds for s in scores)
 
     # Easy strokes make many cells tie. The one nearest the present settings is the safest of them.
-    present = np.log2(settings.parameters(together.training.painted.values.shape[1]))
+    present = np.log2(settings.parameters(together.training.recipe.width))
     best = min(range(len(cells)), key=lambda cell: (-accuracy[cell], math.dist(cells[cell], present)))
     shape = (len(C_POWERS), len(GAMMA_POWERS))
     c, gamma = cells[best]

@@ -139,6 +139,11 @@ class Recipe:
     neighbours: bool = False  # each feature comes nine times: at the pixel and at its 8 neighbours
 
     @property
+    def width(self) -> int:
+        """How many values describe a pixel."""
+        return len(self.names) * (9 if self.neighbours else 1)
+
+    @property
     def reach(self) -> int:
         """How far from a pixel its features look. At 0 they depend on its colour alone."""
         features = catalogue(self.channels)["all"]

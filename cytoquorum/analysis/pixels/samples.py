@@ -123,9 +123,8 @@ def _pick(strokes: Sequence[np.ndarray], limit: int, rng: np.random.Generator) -
 
 
 def _read(painted: Sequence[Painted], picked: list[np.ndarray], recipe: Recipe) -> Samples:
-    width = len(recipe.names) * (9 if recipe.neighbours else 1)
     parts = [
-        (np.empty((0, width), np.float32), np.empty((0, recipe.channels)), np.empty(0, np.uint8), np.empty((0, 3), int))
+        (np.empty((0, recipe.width), np.float32), np.empty((0, recipe.channels)), np.empty(0, np.uint8), np.empty((0, 3), int))
     ]
     for places in picked:
         source, y, x = painted[places[0, 0]], places[:, 1], places[:, 2]

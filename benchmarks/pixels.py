@@ -1,0 +1,146 @@
+"""The pixel classifier's speed and accuracy, beside scikit-learn and scikit-image.
+
+python -m benchmarks.pixels [svm] [peer] [methods] [large]
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from PIL import Image
+from skimage import data, feature, future
+from sklearn.ensemble import RandomForestClassifier
+
+from benchmarks.simulated_strokes import simulate_ki67, simulate_strokes
+from cytoquorum.analysis.imaging.reading import read_image, read_labels
+from cytoquorum.analysis.pixels import experiments
+from cytoquorum.analysis.pixels.classifier import segment, train
+from cytoquorum.analysis.pixels.overlap import dice
+from cytoquorum.analysis.pixels.samples import Painted
+from cytoquorum.analysis.pixels.settings import METHODS, Settings
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SEED = 100  # of the strokes; the defaults were chosen on others
+
+
+def timed(work, *arguments, runs=1):
+    """The result, and the median time."""
+    seconds = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        result = work(*arguments)
+        seconds.append(time.perf_counter() - start)
+    return result, float(np.median(seconds))
+
+
+def rough_strokes(image):
+    """Strokes for an image without a mask, on three classes found in its smoothed colours."""
+    classes = segment(image, None, Settings("kmeans", "R_smoother,G_smoother,B_smoother", clusters=3))
+    return simulate_strokes(classes, SEED, per_class=20, margin=0)
+
+
+def fields(folder):
+    """Each image with its true classes: 1 is background."""
+    for number, path in enumerate(sorted((DATA / folder.replace("simulated-ki67", "he-fields") / "images").iterdir())):
+        image, nuclei = read_image(path).pixels, read_labels(path.parents[1] / "masks" / path.name)
+        if folder == "simulated-ki67":
+            yield simulate_ki67(image, nuclei, SEED + number)
+        else:
+            is_grey = (image == image[..., :1]).all()  # three equal channels would only slow the peer
+            yield image[..., :1].copy() if is_grey else image, (1 + (nuclei > 0)).astype(np.uint8)
+
+
+def mean_dice(mask, truth):
+    return np.mean([dice(mask, truth, value) for value in np.unique(truth)[1:]])
+
+
+def svm():
+    """One megapixel with the same trained SVM."""
+    images = {
+        "Ki-67 field": read_image(DATA / "ki67-fields/images/OS-2-ndpi_x1100_y1100.png").pixels,
+        "H&E field": read_image(DATA / "he-fields/unmasked/OS-1_x0_y0.png").pixels,
+    }
+    noise = np.random.default_rng(0).normal(0, 12, (1024, 1024, 3))
+    images["H&E field with added noise"] = (images["H&E field"] + noise).clip(0, 255).astype(np.uint8)
+    for name, image in images.items():
+        painted = Painted(image, rough_strokes(image))
+        print(f"{name}, {len(np.unique(image.reshape(-1, 3) @ [1, 256, 65536])):,} colours")
+        kinds = {"colour": Settings("svm"), "thirteen": Settings("svm", "thirteen"), "neighbours": Settings("svm", neighbours=True)}
+        for kind, settings in list(kinds.items())[: 3 if name == "Ki-67 field" else 1]:
+            classifier = train([painted], settings)
+            mask, ours = timed(classifier.classify, image, runs=3)
+            values = classifier.training.recipe.compute(image, (slice(0, 1024), slice(0, 1024)))
+            labels, peer = timed(classifier.method.svc.predict, values.reshape(len(values), -1).T.astype(float, "C"))
+            different = np.count_nonzero(classifier.classes[labels] != mask.ravel())
+            print(
+                f"  {kind}: {len(classifier.method.centres)} support vectors, ours {ours:.3f} s, "
+                f"SVC.predict {peer:.1f} s, ratio {peer / ours:.0f}, {different} labels differ"
+            )
+
+
+def trainable_segmentation(image, strokes, **forest):
+    """scikit-image's features and forest, with the settings of its own example."""
+    features = feature.multiscale_basic_features(image, edges=False, sigma_min=1, sigma_max=16, channel_axis=-1)
+    model = future.fit_segmenter(strokes, features, RandomForestClassifier(50, n_jobs=-1, random_state=0, **forest))
+    return future.predict_segmenter(features, model)
+
+
+def peer():
+    """Training and classifying, on the same simulated strokes."""
+    tools = {
+        "ours": segment,
+        "scikit-image": lambda *inputs: trainable_segmentation(*inputs, max_depth=10, max_samples=0.05),
+        "scikit-image with full trees": trainable_segmentation,
+    }
+    for folder in ("he-fields", "fluorescence-nuclei", "simulated-ki67"):
+        cases = [(image, simulate_strokes(truth, SEED + n), truth) for image, truth in fields(folder) for n in range(2)]
+        print(folder)
+        totals = {}
+        for name, tool in tools.items():
+            tool(*cases[0][:2])
+            runs = [timed(tool, image, strokes) for image, strokes, _ in cases]
+            score = np.mean([mean_dice(mask, truth) for (mask, _), (*_, truth) in zip(runs, cases, strict=True)])
+            totals[name] = np.mean([seconds for _, seconds in runs])
+            print(f"  {name}: Dice {score:.3f}, {totals[name]:.3f} s, {totals[name] / totals['ours']:.1f} times ours")
+
+
+def methods():
+    """The thesis's comparison of methods, and each method's Dice against the whole mask."""
+    for folder in ("he-fields", "fluorescence-nuclei"):
+        cases = [(Painted(image, simulate_strokes(truth, SEED, 24)), truth) for image, truth in fields(folder)]
+        results = [experiments.methods([painted], Settings()) for painted, _ in cases]
+        accuracy = {method: np.mean([result.scores[method].accuracy for result in results]) for method in METHODS}
+        other = max(accuracy["bayes"], accuracy["kmeans"])
+        print(f"{folder}: error reduction {(accuracy['svm'] - other) / (1 - other):.0%}")
+        for method in METHODS:
+            score = np.mean([mean_dice(segment(p.image, p.strokes, Settings(method)), truth) for p, truth in cases])
+            print(f"  {method}: accuracy on held-out strokes {accuracy[method]:.1%}, Dice {score:.3f}")
+
+
+def large():
+    """The command on 100 megapixels: its time, its peak memory, and whether tiles show."""
+    field = data.immunohistochemistry()[:500, :500]
+    strokes = np.zeros((10_000, 10_000), np.uint8)
+    strokes[:500, :500] = strokes[-500:, -500:] = rough_strokes(field)
+    with tempfile.TemporaryDirectory() as folder:
+        image, painted, out = (str(Path(folder) / name) for name in ("image.tif", "strokes.png", "mask.png"))
+        tifffile.imwrite(image, np.tile(field, (20, 20, 1)))
+        Image.fromarray(strokes).save(painted, compress_level=1)
+        arguments = ["segment", image, "--strokes", painted, "--out", out]
+        script = f"from cytoquorum.__main__ import main; main({arguments}, standalone_mode=False); print(open('/proc/self/status').read())"
+        status, seconds = timed(subprocess.check_output, [sys.executable, "-c", script])
+        mask = read_labels(out)
+    # The picture repeats every 500 pixels and tiles do not, so any seam would break the mask's repetition.
+    seams = np.count_nonzero(mask[500:-500, 500:-500] != np.tile(mask[500:1000, 500:1000], (18, 18)))
+    peak = int(status.decode().split("VmHWM:")[1].split()[0]) / 1e6
+    print(f"100 megapixels: {seconds:.1f} s, peak memory {peak:.2f} GB, {seams} pixels differ between repeats")
+
+
+if __name__ == "__main__":
+    for part in (svm, peer, methods, large):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
