@@ -73,7 +73,7 @@ def table_from_rows(rows: list[list[str]], name: str, is_header: HeaderTest | No
     start = _header_row(rows[:TOP_ROWS], name, is_header)
     body = rows[start + 1 :]
     width = max(map(len, rows[start:]))
-    _refuse_if_huge(name, len(body), width)
+    refuse_if_huge(name, len(body), width)
     columns = list(itertools.zip_longest(*body, fillvalue=""))
     columns += [("",) * len(body)] * (width - len(columns))
     cells = pl.DataFrame([pl.Series(str(index), column, pl.String) for index, column in enumerate(columns)])
@@ -135,7 +135,7 @@ def _header_row(rows: list[list[str]], name: str, is_header: HeaderTest | None) 
     return next((index for index in wide if filled[index] >= in_use), wide[0])
 
 
-def _refuse_if_huge(name: str, rows: int, columns: int) -> None:
+def refuse_if_huge(name: str, rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"{name} has over {MAX_COLUMNS:,} columns. Save it with one row for each vote.")
     if rows * columns > MAX_CELLS:
@@ -149,7 +149,7 @@ def _read_in_bulk(data: bytes, separator: str, name: str, is_header: HeaderTest 
     top = _top_rows(data, separator)
     start = _header_row(top, name, is_header)
     width = max(map(len, top[start:]))
-    _refuse_if_huge(name, data.count(b"\n"), width)
+    refuse_if_huge(name, data.count(b"\n"), width)
     if b'"' in data and f'{separator} "'.encode() in data:
         return None
     reader = _split(data, separator)

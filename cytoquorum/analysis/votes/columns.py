@@ -98,3 +98,14 @@ def named(headers: Sequence[str], wanted: Sequence[str], name: str, option: str,
                 raise ChoiceNeeded(f"{name} has no column “{part}”.", option, headers, several)
             found += hits
     return list(dict.fromkeys(found))
+
+
+def joined(headers: Sequence[str]) -> pl.Expr:
+    """One name from the cells of several columns; empty if they all are."""
+    import polars as pl
+
+    cells = [pl.selectors.by_name(header).as_expr() for header in headers]
+    if len(cells) == 1:
+        return cells[0]
+    any_filled = pl.any_horizontal(cell != "" for cell in cells)
+    return pl.when(any_filled).then(pl.concat_str(cells, separator=" | ")).otherwise(pl.lit(""))

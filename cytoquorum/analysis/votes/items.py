@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -12,7 +13,7 @@ from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.tables import read_table
 from cytoquorum.analysis.text_files import Source, name_of
 from cytoquorum.analysis.votes import columns
-from cytoquorum.analysis.votes.names import label_key, match_names
+from cytoquorum.analysis.votes.names import MISSING, label_key, match_names
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from cytoquorum.analysis.votes.table import VoteTable
 
 PIXEL_SIZE = ["pixelsizeum", "pixelsizeμm", "pixelsizemicrons", "pixelsize", "umperpixel", "μmperpixel", "mpp"]
-MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>"}
 
 
 @dataclass(frozen=True)
@@ -63,19 +63,26 @@ def read_items(source: Source, group_column: str | None = None) -> dict[str, Ite
     return items
 
 
-def read_truth(source: Source) -> dict[str, str]:
-    """Read an `item,label` table, as each item's label. Items with an empty label are left out."""
+def read_truth(source: Source, item_column: Sequence[str] = ()) -> dict[str, str]:
+    """Read an `item,label` table, as each item's label. Items with an empty label are left out.
+
+    The votes' `item_column` is used if the table has it, so a wide table with a truth column can serve as both.
+    """
     name = name_of(source)
     table = read_table(source, is_header=columns.is_header)
-    item = _item_column(table, name)
-    others = [header for header in table.columns if header != item]
+    try:
+        item = columns.named(table.columns, item_column, name, "item_column")
+    except ChoiceNeeded:
+        item = []
+    item = item or [_item_column(table, name)]
+    others = [header for header in table.columns if header not in item]
     label = columns.first(others, columns.TRUTH + columns.LABEL + columns.LABEL_OR_OTHER)
     if label is None and len(others) != 1:
         raise InputError(f"{name} needs a column “label”. It has {listing(table.columns)}.")
     labels = table[label or others[0]].to_list()
     spelling = _one_spelling(labels)
     truth: dict[str, str] = {}
-    for item_name, text in zip(table[item], labels, strict=True):
+    for item_name, text in zip(table.select(columns.joined(item)).to_series(), labels, strict=True):
         if item_name and spelling[text] and truth.setdefault(item_name, spelling[text]) != spelling[text]:
             raise InputError(f"{name} gives “{item_name}” two labels, “{truth[item_name]}” and “{text}”. Keep one.")
     if not truth:
@@ -118,8 +125,6 @@ def _item_column(table: pl.DataFrame, name: str) -> str:
 
 def _one_spelling(values: Sequence[str]) -> dict[str, str]:
     """Map each value to the commonest way of writing it, and missing values to ""."""
-    from collections import Counter
-
     best: dict[str, str] = dict.fromkeys(MISSING, "")
     counts = Counter(values)
     for value in sorted(counts, key=lambda value: (-counts[value], len(value), value)):

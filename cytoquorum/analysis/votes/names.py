@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 IMAGE_ENDING = re.compile(r"(\.ome)?\.(png|jpe?g|tiff?|bmp|gif|webp|czi|nd2)$", re.IGNORECASE)
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>"})  # how R, pandas and spreadsheets write an empty cell
 
 
 def label_key(label: str) -> str:

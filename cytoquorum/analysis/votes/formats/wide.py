@@ -1,0 +1,119 @@
+"""Tables with one row for each item and one column for each observer, or the other way round."""
+
+import re
+
+import polars as pl
+
+from cytoquorum.analysis.choices import ChoiceNeeded, listing
+from cytoquorum.analysis.votes import columns
+from cytoquorum.analysis.votes.formats.found import Found
+from cytoquorum.analysis.votes.names import MISSING, label_key
+
+MOST_LABELS = 30  # a column with more values than this is not taken for an observer unless it is named
+NOT_AN_OBSERVER = re.compile(
+    r"majority|consensus|plurality|truth|goldstandard|agreement|comment|remark|confidence|timestamp|predict"
+    r"|^(notes?|mode|mean|median|average|total|sum|agree|final\w*|column\d+|unnamed\d+|index|row|[xyz])$"
+)
+LIKE_AN_OBSERVER = re.compile("|".join([*columns.OBSERVER, "expert", r"^obs", r"^[rp]\d+$"]))
+ROUND = ["round", "reading", "read", "repeat", "replicate", "session", "pass", "trial"]
+
+
+def read(table: pl.DataFrame, name: str, item: list[str], observers: list[str]) -> Found:
+    """Without an `item` column, the rows are numbered."""
+    if item:
+        _refuse_shared_names(table, name, item, observers)
+    names = columns.joined(item) if item else (pl.int_range(pl.len()) + 1).cast(pl.String)
+    rows = _stack(table, names, observers).rename({"row": "item", "column": "observer"})
+    notes = [f"Items are in {listing(item)}." if item else "Items are numbered by their row."]
+    notes.append(f"The observers' columns are {listing(observers)}.")
+    used = {*item, *observers}
+    if others := [header for header in table.columns if header not in used]:
+        notes.append(f"Not read as votes: {listing(others)}.")
+    return Found("wide table", rows, notes=notes)
+
+
+def read_turned(table: pl.DataFrame, observer: str, items: list[str]) -> Found:
+    """One row for each observer, as a survey form gives."""
+    rows = _stack(table, columns.joined([observer]), items).rename({"row": "observer", "column": "item"})
+    notes = [f"Observers are in “{observer}”. The items' columns are {listing(items, 5)}."]
+    return Found("table with a row for each observer", rows.select("item", "observer", "label"), notes=notes)
+
+
+def _stack(table: pl.DataFrame, row_names: pl.Expr, headers: list[str]) -> pl.DataFrame:
+    names = table.select(row=row_names).to_series()
+    parts = []
+    for header in headers:
+        filled = table[header] != ""
+        part = pl.DataFrame({"row": names.filter(filled), "label": table[header].filter(filled)})
+        parts.append(part.select("row", pl.lit(header).alias("column"), "label"))
+    return pl.concat(parts)
+
+
+def label_columns(table: pl.DataFrame, name: str, headers: list[str], option: str = "observer_column") -> list[str]:
+    """Those of `headers` that hold the same few labels. Asks where that leaves a doubt."""
+    known = {*columns.TRUTH, *columns.GROUP, *columns.ITEM_OR_OTHER, *columns.SECONDS, *columns.CAST_AT, *ROUND}
+    values = {}
+    for header in headers:
+        if columns.key(header) not in known and not NOT_AN_OBSERVER.search(columns.key(header)):
+            distinct = table[header].unique()
+            if len(distinct) <= MOST_LABELS:
+                values[header] = {label_key(text) for text in distinct} - MISSING
+    sets = [found for found in _overlapping(values) if len(found) > 1]
+    if not sets:
+        return []
+    found = sets[0]
+    like = [header for header in values if LIKE_AN_OBSERVER.search(columns.key(header))]
+    people = [_person(header) for header in like]
+    two_questions = len(sets) > 1 or len(set(people)) < len(people)
+    odd_ones = like and set(like) != set(found) and (len(like) > 1 or like[0] not in found)
+    if two_questions or odd_ones or columns.matching(found, columns.LABEL + columns.LABEL_OR_OTHER):
+        raise ChoiceNeeded(f"Which columns of {name} hold one observer's labels each?", option, headers, several=True)
+    if not like:
+        _refuse_counts(table, name, found)
+    return found
+
+
+def _person(header: str) -> str:
+    """The "expert1" of "Expert 1 atypical"."""
+    start = re.match(r"\D+\d+(?=\D+$)", columns.key(header))
+    return start.group() if start else header
+
+
+def _overlapping(values: dict[str, set[str]]) -> list[list[str]]:
+    """Split columns into sets that share values, each in the table's order."""
+    pools: list[set[str]] = []
+    for own in values.values():
+        touching = [pool for pool in pools if pool & own]
+        pools = [pool for pool in pools if not pool & own] + [own.union(*touching)] * bool(own)
+    return [[header for header, own in values.items() if own & pool] for pool in pools]
+
+
+def _refuse_counts(table: pl.DataFrame, name: str, found: list[str]) -> None:
+    numbers = table[found].cast(pl.Float64, strict=False)
+    if numbers.null_count().sum_horizontal().item() or table.height < 5:
+        return
+    sums = numbers.sum_horizontal()
+    pairs_differ = numbers.min_horizontal() != numbers.max_horizontal()
+    many_zeros = (numbers.min_horizontal() == 0).sum() > table.height / 2 and (numbers.max_horizontal() > 1).any()
+    if (sums.n_unique() == 1 and pairs_differ.any()) or (many_zeros and (sums > 0).all()):
+        raise ChoiceNeeded(
+            f"{name} looks like counts of votes for each label, which don't say who voted and can't be analysed. "
+            "If it does have a column for each observer, which are they?",
+            "observer_column",
+            table.columns,
+            several=True,
+        )
+
+
+def _refuse_shared_names(table: pl.DataFrame, name: str, item: list[str], observers: list[str]) -> None:
+    """Rows of one name are repeat readings, unless another column shows that they are different things."""
+    names = table.select(columns.joined(item)).to_series()
+    table, names = table.filter(names != ""), names.filter(names != "")
+    items = names.n_unique()
+    others = [header for header in table.columns if header not in {*item, *observers}]
+    if items == table.height or columns.first(others, ROUND):
+        return
+    others = [header for header in others if not NOT_AN_OBSERVER.search(columns.key(header))]
+    if any(table[[*item, header]].n_unique() > items for header in others):
+        question = f"In {name}, several rows have the same {listing(item)}. Which columns together name an item?"
+        raise ChoiceNeeded(question, "item_column", [*item, *others], several=True)

@@ -1,0 +1,48 @@
+"""What was read from vote files, what was left out, and why."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class FileReport:
+    name: str
+    format: str
+    rows: int  # answers taken from it
+    notes: list[str]
+
+
+@dataclass
+class ReadReport:
+    files: list[FileReport] = field(default_factory=list)
+    votes: int = 0
+    items: int = 0
+    observers: int = 0
+    label_counts: dict[str, int] = field(default_factory=dict)
+    repeats: int = 0
+    left_out: dict[str, int] = field(default_factory=dict)  # by reason
+    notes: list[str] = field(default_factory=list)
+
+    def lines(self) -> list[str]:
+        """The report as short sentences, the headline first."""
+        source = (
+            f"{self.files[0].name} ({self.files[0].format})" if len(self.files) == 1 else f"{len(self.files)} files"
+        )
+        lines = [
+            f"Read {plural(self.votes, 'vote')} by {plural(self.observers, 'observer')} "
+            f"on {plural(self.items, 'item')} from {source}."
+        ]
+        if self.repeats:
+            lines.append(
+                f"{plural(self.repeats, 'repeat')} of an item by the same observer: "
+                "the first label counts, and the others measure self-agreement."
+            )
+        lines += [f"Left out {count:,}: {reason}." for reason, count in self.left_out.items()]
+        return lines + self.notes
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

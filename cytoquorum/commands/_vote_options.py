@@ -1,0 +1,74 @@
+"""The options of every command that reads votes."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from cytoquorum.analysis.votes.options import ReadOptions
+
+
+def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("write it as OLD=NEW")
+    return {old.strip(): new.strip() for old, _, new in (value.rpartition("=") for value in values)}
+
+
+def _list(context: click.Context, option: click.Parameter, value: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, value.split(",")))))
+
+
+OPTIONS = [
+    click.option(
+        "--item-column", multiple=True, metavar="NAME", help="The column that names the item. Several are joined."
+    ),
+    click.option(
+        "--observer-column",
+        multiple=True,
+        metavar="NAME",
+        help="The column that names the observer; or, in a wide table, each observer's column. * stands for any text.",
+    ),
+    click.option("--label-column", default="", metavar="NAME", help="The column that holds the label."),
+    click.option("--sheet", default="", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--workflow", default="", metavar="ID", help="The Zooniverse workflow."),
+    click.option(
+        "--task", default="", metavar="NAME", help="The question, in a Zooniverse, Label Studio or Potato file."
+    ),
+    click.option("--anonymous", is_flag=True, help="Keep Zooniverse volunteers who were not signed in."),
+    click.option(
+        "--map-label",
+        multiple=True,
+        metavar="OLD=NEW",
+        callback=_pairs,
+        help="Rename or merge a label. OLD= leaves its votes out.",
+    ),
+    click.option(
+        "--map-observer",
+        multiple=True,
+        metavar="OLD=NEW",
+        callback=_pairs,
+        help="Rename or merge an observer. OLD= leaves them out.",
+    ),
+    click.option(
+        "--labels",
+        default="",
+        metavar="A,B,…",
+        callback=_list,
+        help="All the labels in order, with any that nobody gave.",
+    ),
+]
+
+
+def vote_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options for reading votes. The command gets them as one keyword, `read_options`."""
+
+    @functools.wraps(command)
+    def run(*args: Any, **given: Any) -> Any:
+        options = ReadOptions(**{field.name: given.pop(field.name) for field in dataclasses.fields(ReadOptions)})
+        return command(*args, read_options=options, **given)
+
+    for option in reversed(OPTIONS):
+        run = option(run)
+    return run
