@@ -117,6 +117,6 @@ def cross_validate(
     }
     if not paper and (len(labelled) if all_votes else len(tested)) > MOST_EXACT_ITEMS:
         summary["notes"].append(
-            f"With over {MOST_EXACT_ITEMS:,} training items the SVM's kernel is approximated from {LANDMARKS:,} of them."
+            f"With over {MOST_EXACT_ITEMS:,} items the SVM's kernel is approximated from {LANDMARKS:,} of them."
         )
     return Evaluation(summary, answers)

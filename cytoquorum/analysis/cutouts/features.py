@@ -14,21 +14,14 @@ from skimage import color, transform, util
 from cytoquorum.analysis.cutouts import shape, stains, texture
 from cytoquorum.analysis.cutouts.geometry import RADIUS, SIDE, blur, resample
 from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.display import Display, composite, propose_display
+from cytoquorum.analysis.imaging.image import MAX_CHANNELS, RGB_NAMES, Image
 
 # Stored features and models name this. A change to any measure needs a new number, with the old measure kept.
 FEATURES_VERSION = 1
 PAPER_WINDOW_UM = 50.0
 PAPER_SIDE = 50
-MOST_CHANNELS = 100
 SAMPLE = 200  # cutouts from which a recipe is chosen
-
-
-@dataclass(frozen=True)
-class Cutout:
-    name: str
-    pixels: NDArray  # (height, width, channels), at full depth
-    pixel_size_um: float | None = None
-    channels: Sequence[str] = ()  # where the file or the study names them
 
 
 @dataclass(frozen=True)
@@ -41,6 +34,7 @@ class Recipe:
     full_scale: tuple[float, ...]  # the brightness of each channel that counts as 1
     window_um: float | None  # the width that is measured; the whole cutout where pixel sizes are unknown
     version: int = FEATURES_VERSION
+    display: Display | None = None  # for the paper's recipe, which needs colour pictures
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Recipe":
@@ -48,18 +42,16 @@ class Recipe:
         channels, full_scale = tuple(map(str, stored["channels"])), tuple(map(float, stored["full_scale"]))
         window_um = None if stored["window_um"] is None else float(stored["window_um"])
         sizes = np.array([*full_scale, 1 if window_um is None else window_um])
-        if not (0 < len(channels) == len(full_scale) <= MOST_CHANNELS and (np.isfinite(sizes) & (sizes > 0)).all()):
+        if not (0 < len(channels) == len(full_scale) <= MAX_CHANNELS and (np.isfinite(sizes) & (sizes > 0)).all()):
             raise ValueError("not a recipe")
-        return cls(
-            stored["name"], channels, bool(stored["bright_field"]), full_scale, window_um, int(stored["version"])
-        )
+        return cls("default", channels, bool(stored["bright_field"]), full_scale, window_um, int(stored["version"]))
 
     @cached_property
     def feature_names(self) -> list[str]:
         if self.name == "paper":
             return [f"{part} of pixel {place}" for place in range(PAPER_SIDE**2) for part in ("Hue", "Saturation")]
-        blank = Cutout("", np.zeros((SIDE, SIDE, len(self.channels)), np.uint8))
-        return [name for name, _ in self._measures(blank)]
+        blank = np.zeros((SIDE, SIDE, len(self.channels)), np.uint8)
+        return [name for name, _ in self._measures(blank, None)]
 
     def measures(self, rows: NDArray) -> NDArray:
         """The columns of default rows that the forest and the SVM use."""
@@ -69,20 +61,27 @@ class Recipe:
         """The last columns of default rows: colour histograms, for the label-free baseline."""
         return rows[:, -len(self.channels) * stains.HISTOGRAM_BINS :]
 
-    def row(self, cutout: Cutout) -> NDArray[np.float32]:
-        if cutout.pixels.shape[2] != len(self.channels):
-            raise InputError(
-                f"{cutout.name} has the channels {', '.join(channel_names(cutout))}, "
-                f"but {', '.join(self.channels)} are needed."
-            )
+    def row(self, image: Image) -> NDArray[np.float32]:
         if self.name == "paper":
-            return _paper_row(cutout)
-        return np.array([value for _, value in self._measures(cutout)], np.float32)
+            rgb = image.pixels if image.is_rgb or not self.display else composite(image.pixels, self.display)
+            return _paper_row(rgb, image.pixel_size_um)
+        pixels = image.pixels[..., self.channel_order(image)]
+        return np.array([value for _, value in self._measures(pixels, image.pixel_size_um)], np.float32)
 
-    def _measures(self, cutout: Cutout) -> shape.Measures:
-        width = max(cutout.pixels.shape[:2])
-        span = self.window_um / cutout.pixel_size_um if self.window_um and cutout.pixel_size_um else width
-        amounts = self._stain_amounts(cutout.pixels, span)
+    def channel_order(self, image: Image) -> list[int]:
+        """Where the image has each of our channels: by name where both sides have names, and else by position."""
+        names, count = channel_names(image), len(self.channels)
+        found, wanted = ([name.casefold() for name in side] for side in (names, self.channels))
+        if found == wanted or (len(found) == count and _unnamed(count) in (names, self.channels)):
+            return list(range(count))
+        if len(set(wanted)) == count and set(wanted) <= set(found):
+            return [found.index(name) for name in wanted]
+        raise InputError(f"its channels are {', '.join(names)}, and the model needs {', '.join(self.channels)}.")
+
+    def _measures(self, pixels: NDArray, pixel_size_um: float | None) -> shape.Measures:
+        width = max(pixels.shape[:2])
+        span = self.window_um / pixel_size_um if self.window_um and pixel_size_um else width
+        amounts = self._stain_amounts(pixels, span)
         heights, contrast = shape.relief(amounts.mean(axis=0))
         yield "Width of the cutout", np.log(self.window_um or width)
         yield "Contrast of the object", np.log(contrast + 0.01)
@@ -114,12 +113,12 @@ class Recipe:
         return np.log(1.1 / (resample(planes, span) + 0.1)) / np.float32(np.log(11))  # optical density
 
 
-def recipe_for(sample: Sequence[Cutout], name: str = "default") -> Recipe:
+def recipe_for(sample: Sequence[Image], name: str = "default", display: Display | None = None) -> Recipe:
     """The recipe that suits cutouts like these. It looks at no labels."""
     channels = Counter(channel_names(cutout) for cutout in sample).most_common(1)[0][0]
-    sample = [cutout for cutout in sample if cutout.pixels.shape[2] == len(channels)]
+    sample = [cutout for cutout in sample if channel_names(cutout) == channels]
     if name == "paper":
-        return Recipe(name, channels, False, (1.0,) * len(channels), PAPER_WINDOW_UM)
+        return Recipe(name, channels, False, (), PAPER_WINDOW_UM, display=display or propose_display(sample))
 
     frames = np.stack([resample(np.moveaxis(_brightness(c.pixels), 2, 0), max(c.pixels.shape[:2])) for c in sample])
     grey = frames.mean(axis=1)
@@ -135,31 +134,34 @@ def recipe_for(sample: Sequence[Cutout], name: str = "default") -> Recipe:
     return Recipe(name, channels, bool(bright_field), tuple(full_scale.tolist()), window_um)
 
 
-def channel_names(cutout: Cutout) -> tuple[str, ...]:
-    count = cutout.pixels.shape[2]
-    unnamed = {1: ("Grey",), 3: ("Red", "Green", "Blue")}.get(count, [f"Channel {n + 1}" for n in range(count)])
-    return tuple(cutout.channels or unnamed)
+def channel_names(image: Image) -> tuple[str, ...]:
+    if image.is_rgb:
+        return RGB_NAMES
+    unnamed = _unnamed(image.pixels.shape[2])
+    return tuple(name or default for name, default in zip(image.channel_names, unnamed, strict=True))
 
 
-def fills_paper_window(cutout: Cutout) -> bool:
-    """Whether the paper's 50 × 50 µm can be cropped from it. If not, the whole cutout is used."""
-    size = cutout.pixel_size_um
-    return bool(size and round(PAPER_WINDOW_UM / size) <= min(cutout.pixels.shape[:2]))
+def _unnamed(count: int) -> tuple[str, ...]:
+    return ("Grey",) if count == 1 else tuple(f"Channel {number}" for number in range(1, count + 1))
+
+
+def paper_crop(pixels: NDArray, pixel_size_um: float | None) -> NDArray | None:
+    """The central 50 × 50 µm, unless the pixel size is unknown or the cutout is smaller."""
+    side = round(PAPER_WINDOW_UM / pixel_size_um) if pixel_size_um else 0
+    if not 0 < side <= min(pixels.shape[:2]):
+        return None
+    top, left = (pixels.shape[0] - side) // 2, (pixels.shape[1] - side) // 2
+    return pixels[top : top + side, left : left + side]
 
 
 def _brightness(pixels: NDArray) -> NDArray[np.float32]:
     return np.clip(np.nan_to_num(util.img_as_float32(pixels), posinf=0), 0, None)
 
 
-def _paper_row(cutout: Cutout) -> NDArray[np.float32]:
+def _paper_row(pixels: NDArray, pixel_size_um: float | None) -> NDArray[np.float32]:
     """Crop 50 × 50 µm, blur by 1 pixel, resize to 50 × 50, and keep hue and saturation."""
-    pixels = cutout.pixels
-    if cutout.pixel_size_um and fills_paper_window(cutout):
-        side = max(round(PAPER_WINDOW_UM / cutout.pixel_size_um), 1)
-        top, left = (pixels.shape[0] - side) // 2, (pixels.shape[1] - side) // 2
-        pixels = pixels[top : top + side, left : left + side]
-    rgb = np.zeros((*pixels.shape[:2], 3), np.float32)
-    rgb[..., : pixels.shape[2]] = _brightness(pixels[..., :3])
+    cropped = paper_crop(pixels, pixel_size_um)
+    rgb = _brightness(pixels if cropped is None else cropped).astype(np.float64)
     blurred = ndimage.gaussian_filter(rgb, (1, 1, 0), mode="nearest")
     planes = [transform.resize(blurred[..., c], (PAPER_SIDE, PAPER_SIDE), anti_aliasing=False) for c in range(3)]
     return color.rgb2hsv(np.dstack(planes))[..., :2].astype(np.float32).ravel()

@@ -31,6 +31,10 @@ class Predictions:
     confidence: NDArray[np.float64]
     outcome: NDArray[np.int64]  # index into OUTCOMES
 
+    def columns(self) -> tuple[list[int], list[int], list[list[float]]]:
+        """The guesses, outcomes and probabilities as plain lists."""
+        return self.label.tolist(), self.outcome.tolist(), self.probabilities.tolist()
+
 
 @dataclass(frozen=True)
 class Model:
@@ -69,7 +73,10 @@ class Model:
 def train_models(
     recipe: Recipe, rows: NDArray, labelled: Labelled, evaluation: Evaluation, *, revision: str | int
 ) -> dict[str, Model]:
-    """The forest and the SVM, trained on all items in the way that `evaluation` tested."""
+    """The forest and the SVM, trained on all items in the way that `evaluation` tested.
+
+    It adds the features that matter most to the evaluation's summary.
+    """
     summary, measures = evaluation.summary, recipe.measures(rows)
     train, known = training_set(labelled, np.arange(len(rows)), summary["trained_on"] == "votes")
     familiar = learn_familiar(measures, labelled, summary["seed"])
@@ -84,10 +91,11 @@ def train_models(
         }
         classifier = fit_classifier(name, measures[train], known, summary["seed"])
         models[name] = Model(name, labelled.labels, recipe, classifier, familiar, about)
+    summary["importance"] = _important_features(models["rf"])
     return models
 
 
-def important_features(model: Model, most: int = 15) -> list[tuple[str, float]]:
+def _important_features(model: Model, most: int = 15) -> list[tuple[str, float]]:
     """A forest's most used features, with their share of all its splitting."""
     forest = model.classifier.scorer
     assert isinstance(forest, Forest)

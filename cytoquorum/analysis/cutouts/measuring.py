@@ -1,0 +1,108 @@
+"""Reading many cutouts and measuring each, with only a few in memory at a time."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+
+from cytoquorum.analysis.cutouts.features import SAMPLE, Recipe, paper_crop, recipe_for
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.display import Display
+from cytoquorum.analysis.imaging.folders import File
+from cytoquorum.analysis.imaging.image import RGB_NAMES, Image
+from cytoquorum.analysis.progress import Progress, silent
+
+MOST_PIXELS = 16_000_000
+SAMPLE_BYTES = 200_000_000
+WORTH_PROCESSES = 1500  # cutouts; for fewer, starting the processes takes longer than it saves
+
+
+@dataclass(frozen=True)
+class Cutout:
+    file: File
+    pixel_size_um: float | None = None  # overrides the file's
+
+    def read(self) -> Image:
+        image = self.file.read_image(max_pixels=MOST_PIXELS)
+        return replace(image, pixel_size_um=self.pixel_size_um or image.pixel_size_um)
+
+
+@dataclass(frozen=True)
+class Measured:
+    rows: NDArray[np.float32]  # one for each cutout; zeros for those in `failed`
+    failed: dict[int, str]  # a cutout's place: why it has no row
+    notes: list[str]
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        return ~np.isin(np.arange(len(self.rows)), list(self.failed))
+
+
+def choose_recipe(cutouts: Sequence[Cutout], name: str, display: Display | None = None) -> Recipe:
+    """From an even sample of the cutouts."""
+    sample: list[Image] = []
+    problem = InputError("There are no images.")
+    for cutout in cutouts[:: len(cutouts) // SAMPLE + 1]:
+        try:
+            sample.append(cutout.read())
+        except InputError as error:
+            problem = error
+        if sum(image.pixels.nbytes for image in sample) > SAMPLE_BYTES:
+            break
+    if not sample:
+        raise problem
+    return recipe_for(sample, name, display)
+
+
+def measure(
+    recipe: Recipe, cutouts: Sequence[Cutout], *, strict: bool = False, progress: Progress = silent
+) -> Measured:
+    """Cutouts that cannot be read are listed, and so are those with other channels, unless `strict` refuses them."""
+    rows = np.zeros((len(cutouts), len(recipe.feature_names)), np.float32)
+    failed: dict[int, str] = {}
+    unscaled: Counter[str] = Counter()
+
+    def readable() -> Iterator[tuple[int, Image]]:
+        for place, cutout in enumerate(cutouts):
+            try:
+                image = cutout.read()
+            except InputError as error:
+                failed[place] = str(error)
+                continue
+            if not strict and recipe.channels == RGB_NAMES and image.pixels.shape[2] == 1:
+                # Some programs save a colour picture as grey when it happens to have no colour.
+                image = Image(image.pixels.repeat(3, axis=2), RGB_NAMES, image.pixel_size_um, is_rgb=True)
+            try:
+                recipe.channel_order(image)
+            except InputError as error:
+                failed[place] = f"{cutout.file.name} does not fit: {error}"
+                if strict:
+                    raise InputError(failed[place]) from None
+                continue
+            unscaled[_scale_caveat(recipe, image)] += 1
+            yield place, image
+
+    jobs = -1 if len(cutouts) >= WORTH_PROCESSES else 1
+    work = Parallel(jobs, return_as="generator", max_nbytes=None)(delayed(_row)(recipe, *one) for one in readable())
+    for place, row in work:
+        rows[place] = row
+        progress("Measuring cutouts", place + 1, len(cutouts))
+    notes = [f"{count:,} of {len(cutouts):,} cutouts {caveat}" for caveat, count in unscaled.items() if caveat]
+    if failed:
+        notes.append(f"{len(failed):,} of {len(cutouts):,} images could not be used. {next(iter(failed.values()))}")
+    return Measured(rows, failed, notes)
+
+
+def _row(recipe: Recipe, place: int, image: Image) -> tuple[int, NDArray[np.float32]]:
+    return place, recipe.row(image)
+
+
+def _scale_caveat(recipe: Recipe, image: Image) -> str:
+    if recipe.name == "paper" and paper_crop(image.pixels, image.pixel_size_um) is None:
+        return "have no pixel size or span under 50 µm, so the paper's recipe took the whole cutout."
+    if recipe.window_um and not image.pixel_size_um:
+        return f"have no pixel size, and were taken to be {recipe.window_um:g} µm wide, like the training cutouts."
+    return ""

@@ -1,0 +1,159 @@
+"""From a vote table and its cutouts to an experiment's result. The command and the site both come through here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cytoquorum.analysis.agreement import scoring
+from cytoquorum.analysis.agreement.consensus import NO_LABEL, Consensus, fewest_votes
+from cytoquorum.analysis.cutouts import experiments, scores
+from cytoquorum.analysis.cutouts.evaluation import Evaluation, cross_validate
+from cytoquorum.analysis.cutouts.features import Recipe
+from cytoquorum.analysis.cutouts.labelled import Labelled, agreed_labels, prepare, set_words, what_is_missing
+from cytoquorum.analysis.cutouts.measuring import Measured
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.progress import Progress, silent
+from cytoquorum.analysis.votes.table import VoteTable
+
+# The paper's 5,000 features and exact kernel take memory and time that grow too fast beyond this.
+MOST_PAPER_ITEMS = 5000
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A study's votes, and what follows from them for each of the table's items."""
+
+    table: VoteTable
+    alpha: float
+    set_name: str
+    agreed: NDArray[np.int64]
+    groups: Sequence[str]
+    positive: str | None
+
+    @classmethod
+    def of(
+        cls,
+        table: VoteTable,
+        consensus: Consensus,
+        *,
+        alpha: float,
+        groups: Sequence[str],
+        positive: str | None = None,
+        planned: int | None = None,
+    ) -> "Panel":
+        size = planned or int(consensus.votes.max(initial=0))
+        set_name, agreed = agreed_labels(consensus, fewest_votes(len(table.labels), alpha), panel=size)
+        return cls(table, alpha, set_name, agreed, groups, positive)
+
+    @property
+    def missing(self) -> str:
+        """Why no model can be trained yet, or ""."""
+        return what_is_missing(self.table.labels, self.agreed, self.set_name)
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    panel: Panel
+    recipe: Recipe
+    items: NDArray[np.int64]  # for each row, its place among the table's items
+    rows: NDArray[np.float32]
+    labelled: Labelled
+
+    def table_labels(self, answers: NDArray[np.int64]) -> NDArray[np.int64]:
+        """A model's answers as labels of the vote table, for each of its items; NO_LABEL where it gave none."""
+        table = self.panel.table
+        labels = np.full(len(table.items), NO_LABEL)
+        labels[self.items] = np.array([table.labels.index(label) for label in self.labelled.labels])[answers]
+        return labels
+
+
+def gather(
+    panel: Panel,
+    recipe: Recipe,
+    rows_of: Callable[[NDArray[np.int64]], Measured],
+    *,
+    among: NDArray[np.bool_] | None = None,
+    most_paper_items: int = MOST_PAPER_ITEMS,
+) -> TrainingData:
+    """Measure the items that have votes, of those that `among` marks. `rows_of` takes places in the table."""
+    tallies = panel.table.tallies()
+
+    def usable(items: NDArray[np.int64]) -> tuple[NDArray[np.int64], Labelled]:
+        if missing := what_is_missing(panel.table.labels, panel.agreed[items], panel.set_name):
+            raise InputError(missing)
+        groups = [panel.groups[item] for item in items.tolist()]
+        return prepare(panel.table.labels, tallies[items], panel.agreed[items], groups, panel.set_name)
+
+    items = np.flatnonzero(tallies.any(axis=1) & (True if among is None else among))
+    kept, labelled = usable(items)
+    notes = []
+    if recipe.name == "paper" and len(kept) > most_paper_items:
+        notes.append(f"The paper's recipe ran on a sample of {most_paper_items:,} of the {len(kept):,} items.")
+        items = items[kept[labelled.sample(most_paper_items)]]
+    measured = rows_of(items)
+    readable = np.flatnonzero(measured.usable)
+    try:
+        kept, labelled = usable(items[readable])
+    except InputError as error:
+        raise InputError(" ".join([str(error), *measured.notes])) from None
+    kept = readable[kept]
+    labelled = replace(labelled, notes=labelled.notes + notes + measured.notes)
+    return TrainingData(panel, recipe, items[kept], measured.rows[kept], labelled)
+
+
+def consensus_experiment(data: TrainingData, **options: Any) -> Evaluation:
+    """`cross_validate`, with the observers' own scores beside the models'."""
+    evaluation = cross_validate(data.recipe, data.rows, data.labelled, positive=data.panel.positive, **options)
+    summary = evaluation.summary
+    summary["voted_items"] = len(np.unique(data.panel.table.item))
+    summary["set_words"] = set_words(data.labelled.set_name)
+    summary["observers"] = _observer_scores(data.panel, summary["positive"])
+    return evaluation
+
+
+def other_experiment(
+    name: str,
+    data: TrainingData,
+    *,
+    repetitions: int = experiments.REPETITIONS,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """The summary of "observers" or "label-noise"."""
+    given, positive = (data.recipe, data.rows, data.labelled), data.panel.positive
+    if name == "label-noise":
+        return experiments.label_noise(*given, positive=positive, repetitions=repetitions, seed=seed, progress=progress)
+    table, names = data.panel.table, data.labelled.labels
+    row_of = np.full(len(table.items), -1)
+    row_of[data.items] = np.arange(len(data.items))
+    label_of = np.array([names.index(label) if label in names else -1 for label in table.labels])
+    rows, labels = row_of[table.item], label_of[table.label]
+    votes = {
+        observer: (rows[own], labels[own])
+        for observer, cast in zip(table.observers, _by_observer(table), strict=True)
+        if len(own := cast[(rows[cast] >= 0) & (labels[cast] >= 0)])
+    }
+    return experiments.each_observer_as_truth(*given, votes, positive=positive, seed=seed, progress=progress)
+
+
+def _by_observer(table: VoteTable) -> list[NDArray[np.int64]]:
+    """The places of each observer's votes, in the order of the items."""
+    counts = np.bincount(table.observer, minlength=len(table.observers))
+    return np.split(np.lexsort((table.item, table.observer)), np.cumsum(counts)[:-1])
+
+
+def _observer_scores(panel: Panel, positive: str | None) -> list[dict[str, Any]]:
+    """Each observer against the consensus of the others, since a model has no say in the consensus either."""
+    table = panel.table
+    verdict, _ = scoring.others_verdict(table, table.tallies(), panel.alpha)
+    label = None if positive is None else table.labels.index(positive)
+    observers = []
+    for name, cast in zip(table.observers, _by_observer(table), strict=True):
+        scored = cast[verdict[cast] != NO_LABEL]
+        if len(scored) >= experiments.FEWEST_VOTES:
+            confusion = scores.confusion(verdict[scored], table.label[scored], len(table.labels))
+            observers.append({"name": name, "items": len(scored), **scores.rates(confusion, label)})
+    return observers

@@ -1,0 +1,114 @@
+"""Predictions and scores as tables, the same from the command and from the site."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from cytoquorum.analysis.cutouts.names import IS_SURE, METRICS, MODEL_NAMES, OUTCOMES
+
+Table = tuple[list[str], list[list[Any]]]  # a header and rows
+
+
+def model_title(name: str, summary: dict[str, Any]) -> str:
+    return MODEL_NAMES[f"paper_{name}" if summary["features"] == "paper" else name]
+
+
+def score_table(summary: dict[str, Any]) -> Table:
+    """An experiment's figures in full: one row for each model, level of noise or observer."""
+    if summary["experiment"] == "consensus":
+        header = ["model", *(f"{metric}{end}" for metric in METRICS for end in ("", "_low", "_high"))]
+        rows = [
+            [model_title(name, summary), *(x for m in METRICS for x in (figures[m], *figures["intervals"][m]))]
+            for name, figures in summary["models"].items()
+        ]
+        always = summary["commonest"]
+        return header, [*rows, [f"Always {always['label']}", *(x for m in METRICS for x in (always[m], None, None))]]
+    if summary["experiment"] == "observers":
+        return ["observer", "model", *METRICS], [
+            [observer, model_title(name, summary), *(figures[metric] for metric in METRICS)]
+            for observer, models in summary["per_observer"].items()
+            for name, figures in models.items()
+        ]
+    return ["uncertain_folds", "model", *(f"{metric}{end}" for metric in METRICS for end in ("", "_sd"))], [
+        [level["uncertain_folds"], model_title(name, summary), *(x for m in METRICS for x in (of[m], of["sd"][m]))]
+        for level in summary["levels"]
+        for name, of in level["models"].items()
+    ]
+
+
+def readable_scores(summary: dict[str, Any]) -> Table:
+    """The same for people: each figure with its 95% interval or its standard deviation."""
+    if summary["experiment"] == "label-noise":
+        named = [
+            (f"{model_title(name, summary)}, {level['uncertain_folds']} of 2 folds uncertain", level["models"][name])
+            for name in summary["models"]
+            for level in summary["levels"]
+        ]
+    else:
+        named = [(model_title(name, summary), figures) for name, figures in summary["models"].items()]
+    if always := summary.get("commonest"):
+        named.append((f"Always “{always['label']}”", always))
+    return ["Model", *METRICS.values()], [[name, *(figure(of, metric) for metric in METRICS)] for name, of in named]
+
+
+def figure(figures: dict[str, Any], metric: str) -> str:
+    """Such as "0.91 (0.85–0.96)" or "0.91 ± 0.02"."""
+    if not _defined(figures[metric]):
+        return "undefined"
+    text = f"{figures[metric]:.2f}"
+    if "intervals" in figures and _defined(figures["intervals"][metric][0]):
+        return "{} ({:.2f}–{:.2f})".format(text, *figures["intervals"][metric])
+    if "sd" in figures and _defined(figures["sd"][metric]):
+        return f"{text} ± {figures['sd'][metric]:.2f}"
+    return text
+
+
+def _defined(value: float | None) -> bool:
+    return value is not None and value == value
+
+
+def prediction_header(labels: Sequence[str]) -> list[str]:
+    return ["item", "group", "label", "status", "best_guess", "probability", *(f"probability_{x}" for x in labels)]
+
+
+def prediction_row(
+    item: str, group: str, labels: Sequence[str], guess: int, outcome: int, probabilities: Sequence[float]
+) -> list[Any]:
+    """`label` is empty where the model abstains, so that a guess is never counted by mistake."""
+    rounded = [round(probability, 4) for probability in probabilities]
+    label = labels[guess] if outcome == IS_SURE else ""
+    return [item, group, label, OUTCOMES[outcome], labels[guess], rounded[guess], *rounded]
+
+
+def group_counts(labels: Sequence[str], answers: Iterable[tuple[str, int, int]]) -> Table:
+    """From each item's (group, guess, outcome): how many of each label and each abstention every group has."""
+    columns = [*labels, *OUTCOMES[1:]]
+    counts: dict[str, Counter[int]] = defaultdict(Counter)
+    for group, guess, outcome in answers:
+        counts[group][guess if outcome == IS_SURE else len(labels) + outcome - 1] += 1
+
+    def rows() -> Iterator[list[Any]]:
+        for group, count in counts.items():
+            yield [group, count.total(), *(count[column] for column in range(len(columns)))]
+
+    return ["group", "items", *columns], list(rows())
+
+
+def method(summary: dict[str, Any]) -> str:
+    """What was tested, and how, in a few sentences."""
+    folds = f"keep each of the {summary['groups']:,} groups whole" if summary["groups"] else "are random"
+    if summary["experiment"] == "consensus":
+        words, share = summary["set_words"], summary["items"] / summary["voted_items"]
+        text = (
+            f"Tested on {summary['items']:,} {words}, {share:.0%} of the items with votes. "
+            f"The {summary['folds']} folds {folds}. Brackets give 95% intervals."
+        )
+    elif summary["experiment"] == "observers":
+        text = f"Mean ± SD over {len(summary['per_observer'])} observers, each taken as the truth. The folds {folds}."
+    else:
+        text = (
+            f"Mean ± SD over {summary['levels'][-1]['repetitions']} repetitions, with {summary['uncertain_items']:,} "
+            f"uncertain items, tested on {summary['unanimous_items']:,} unanimous ones. The folds {folds}."
+        )
+    about = f"those of “{summary['positive']}”" if summary["positive"] else "means over the labels"
+    return f"{text} Precision and recall are {about}."

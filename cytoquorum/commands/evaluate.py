@@ -1,0 +1,184 @@
+"""`cytoquorum evaluate`."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cytoquorum.analysis.cutouts.names import EXPERIMENTS, FEATURE_SETS, MODEL_SUFFIX
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.progress import Progress
+from cytoquorum.analysis.votes.options import ReadOptions
+from cytoquorum.commands._cutouts import describe_files, group_option, items_option, print_table, save_table
+from cytoquorum.commands._terminal import print_json, progress_bar
+from cytoquorum.commands._vote_options import vote_options
+
+if TYPE_CHECKING:
+    from cytoquorum.analysis.cutouts.evaluation import Evaluation
+    from cytoquorum.analysis.cutouts.study import TrainingData
+
+
+@click.command()
+@click.argument("images", type=click.Path(exists=True, path_type=Path))
+@click.argument("votes", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@items_option
+@group_option
+@click.option("--features", type=click.Choice(FEATURE_SETS), default="default", help="`paper` is the paper's recipe.")
+@click.option("--experiment", type=click.Choice(list(EXPERIMENTS)), default="consensus", show_default=True)
+@click.option("--positive", metavar="LABEL", help="The label of precision and recall. By default the rarer of two.")
+@click.option(
+    "--train-on",
+    type=click.Choice(["votes", "consensus"]),
+    default="votes",
+    show_default=True,
+    help="What the default models learn from: all votes, or the consensus set alone.",
+)
+@click.option("--random-folds", is_flag=True, help="Ignore the groups, as the paper did. Scores will be too high.")
+@click.option("--alpha", type=click.FloatRange(0, 1, min_open=True, max_open=True), default=0.05, show_default=True)
+@click.option("--repetitions", type=click.IntRange(1, 1000), default=50, show_default=True, help="Of label-noise.")
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help=f"A folder for the scores, the figures and the trained model{MODEL_SUFFIX}.",
+)
+@vote_options
+def command(
+    *, experiment: str, train_on: str, repetitions: int, seed: int, as_json: bool, out: Path | None, **inputs: Any
+) -> None:
+    """Cross-validate a random forest and an SVM on the consensus set.
+
+    IMAGES is a folder or a ZIP of cutouts. VOTES is a vote table, or a plain `item,label` table.
+
+    \b
+    Example:
+      cytoquorum evaluate cutouts/ votes.csv --items items.csv --out results/
+    """
+    from cytoquorum.analysis.cutouts import study
+
+    with progress_bar() as progress:
+        data = _read(**inputs, progress=progress)
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+        if experiment == "consensus":
+            evaluation = study.consensus_experiment(data, all_votes=train_on == "votes", seed=seed, progress=progress)
+            summary = evaluation.summary
+            if out:
+                _save_models(out, data, evaluation)
+        else:
+            summary = study.other_experiment(experiment, data, repetitions=repetitions, seed=seed, progress=progress)
+        if out:
+            _save_results(out, summary)
+    if as_json:
+        print_json(summary)
+    else:
+        _print(summary, out)
+
+
+def _read(
+    *,
+    images: Path,
+    votes: tuple[Path, ...],
+    items: Path | None,
+    group: str | None,
+    features: str,
+    positive: str | None,
+    random_folds: bool,
+    alpha: float,
+    read_options: ReadOptions,
+    progress: Progress,
+) -> "TrainingData":
+    import numpy as np
+
+    from cytoquorum.analysis.agreement.consensus import find_consensus
+    from cytoquorum.analysis.choices import listing
+    from cytoquorum.analysis.cutouts.measuring import choose_recipe, measure
+    from cytoquorum.analysis.cutouts.study import Panel, gather
+    from cytoquorum.analysis.imaging.folders import open_folder
+    from cytoquorum.analysis.votes.names import label_key, match_names
+    from cytoquorum.analysis.votes.reading import read_votes
+
+    read = read_votes(list(votes), read_options)
+    table = read.table
+    spelling = {label_key(label): label for label in table.labels}
+    if positive and label_key(positive) not in spelling:
+        raise InputError(f"There is no label “{positive}”. The labels are {listing(table.labels)}.")
+    with open_folder(images) as folder:
+        cutouts, groups = describe_files(folder.images, items, group)
+        place = {file.name: number for number, file in enumerate(folder.images)}
+        matches = match_names(table.items, place)
+        if not matches:
+            raise InputError(
+                f"No item in the votes matches an image. The votes name {listing(table.items, 3)}; "
+                f"the images are {listing(place, 3)}."
+            )
+        file_of = np.array([place.get(matches.get(item, ""), -1) for item in table.items])
+        panel = Panel.of(
+            table,
+            find_consensus(table.tallies(), alpha, cannot_judge=read.cannot_judge),
+            alpha=alpha,
+            groups=["" if random_folds else groups[file] for file in file_of],
+            positive=spelling[label_key(positive)] if positive else None,
+        )
+        recipe = choose_recipe([cutouts[file] for file in file_of if file >= 0], features)
+        data = gather(
+            panel,
+            recipe,
+            lambda wanted: measure(recipe, [cutouts[file] for file in file_of[wanted]], progress=progress),
+            among=file_of >= 0,
+        )
+    if lacking := [item for item in table.items if item not in matches]:
+        data.labelled.notes.append(f"Left out for lack of an image: {listing(lacking, 3)}.")
+    return data
+
+
+def _save_models(out: Path, data: "TrainingData", evaluation: "Evaluation") -> None:
+    from cytoquorum.analysis.cutouts.model import train_models
+
+    table = data.panel.table
+    answers = {name: data.table_labels(found.label) for name, found in evaluation.answers.items()}
+    doubted = set() if data.recipe.name == "paper" else set(data.items[evaluation.contradicted(data.labelled)])
+    names = [*table.labels, ""]  # so that NO_LABEL reads as empty
+    save_table(
+        out / "held-out.csv",
+        ["item", "agreed_label", *answers, "second_look"],
+        (
+            [table.items[i], names[data.panel.agreed[i]], *(names[of[i]] for of in answers.values()), i in doubted]
+            for i in data.items
+        ),
+    )
+    if data.recipe.name == "paper":
+        return
+    # A table has no revision number, so its digest says which votes the model learned from.
+    digest = hashlib.sha256(json.dumps([table.items, table.labels, table.tallies().tolist()]).encode()).hexdigest()
+    models = train_models(data.recipe, data.rows, data.labelled, evaluation, revision=f"sha256:{digest}")
+    for name, model in {**models, "model": models[evaluation.best]}.items():
+        (out / f"{name}{MODEL_SUFFIX}").write_bytes(model.to_bytes())
+
+
+def _save_results(out: Path, summary: dict[str, Any]) -> None:
+    from cytoquorum.analysis.cutouts.tables import score_table
+    from cytoquorum.analysis.figures.chart import render
+    from cytoquorum.analysis.figures.classifiers import charts_of
+
+    save_table(out / f"scores-{summary['experiment']}.csv", *score_table(summary))
+    for chart in charts_of(summary):
+        save_table(out / f"{chart.name}.csv", chart.header, chart.rows)
+        for kind in ("svg", "png"):
+            (out / f"{chart.name}.{kind}").write_bytes(render(chart, kind))
+
+
+def _print(summary: dict[str, Any], out: Path | None) -> None:
+    from cytoquorum.analysis.cutouts.tables import method, readable_scores
+
+    click.echo(f"{method(summary)}\n")
+    print_table(*readable_scores(summary))
+    for note in summary["notes"]:
+        click.echo(f"\n{note}")
+    if out:
+        click.echo(f"\nThe scores and figures are in {out}.")
+        if "importance" in summary:
+            click.echo(f"To use the better model: cytoquorum predict {out / 'model'}{MODEL_SUFFIX} IMAGES --out FILE")
