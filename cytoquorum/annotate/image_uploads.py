@@ -8,7 +8,7 @@ from typing import Any
 from django.core.files.base import ContentFile
 
 from cytoquorum.analysis.errors import InputError
-from cytoquorum.analysis.imaging.folders import File, Folder, is_hidden, is_image_name, open_folder
+from cytoquorum.analysis.imaging.folders import File, Folder, is_hidden, is_image_name, natural_key, open_folder
 from cytoquorum.analysis.progress import Progress
 from cytoquorum.analysis.votes.items import read_items
 from cytoquorum.annotate import images, items, uploads
@@ -31,6 +31,7 @@ def uploaded_folder(study: Study, upload: str) -> Iterator[Folder]:
                 files += inside.images + inside.others
             elif not is_hidden(one.name):
                 files.append(File(one.name, one.path.stat().st_size, one.open))
+        files.sort(key=lambda file: natural_key(file.name))
         yield Folder(
             images=[file for file in files if is_image_name(file.name)],
             others=[file for file in files if not is_image_name(file.name)],
@@ -67,5 +68,7 @@ def _items_table(folder: Folder) -> File | None:
     if folder.images or len(tables) > 1:
         tables = [file for file in tables if file.name.rpartition("/")[2].lower().startswith(("items", "metadata"))]
     if len(tables) > 1:
-        raise InputError(f"There are several items tables: {', '.join(file.name for file in tables)}. Add one at a time.")
+        raise InputError(
+            f"There are several items tables: {', '.join(file.name for file in tables)}. Add one at a time."
+        )
     return tables[0] if tables else None

@@ -118,7 +118,9 @@ def _without_shared_folder(files: Sequence[File]) -> list[File]:
 
 def _read(file: File) -> tuple[bytes, Image]:
     if file.size > MOST_BYTES:
-        raise InputError(f"{file.name} is too large for a cutout. Add it as a microscope field, and cut objects from it.")
+        raise InputError(
+            f"{file.name} is too large for a cutout. Add it as a microscope field, and cut objects from it."
+        )
     if len(file.name) > 255:
         raise InputError(f"{file.name[:60]}… has a name of more than 255 characters.")
     with file.open() as opened:

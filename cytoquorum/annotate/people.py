@@ -83,7 +83,9 @@ def cohorts(study: Study) -> list[str]:
 def known_cohort(study: Study, typed: str) -> str:
     """The study's own spelling, so that "students" and "Students" are one cohort."""
     typed = " ".join(typed.split())
-    return next((name for name in cohorts(study) + study.uncounted_cohorts if name.casefold() == typed.casefold()), typed)
+    return next(
+        (name for name in cohorts(study) + study.uncounted_cohorts if name.casefold() == typed.casefold()), typed
+    )
 
 
 def leave_out(*, observer: Observer, by: User | None, reason: str) -> None:

@@ -32,7 +32,9 @@ def serve(host: str, port: int, greet: Callable[[], None]) -> None:
             ident=None,
         )
     except OSError as error:
-        raise InputError(f"Can't listen on {host}:{port} ({error.strerror}). Choose another port with --port.") from None
+        raise InputError(
+            f"Can't listen on {host}:{port} ({error.strerror}). Choose another port with --port."
+        ) from None
     remember_address(f"http://{host}:{port}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _workers():
@@ -48,7 +50,9 @@ def _workers() -> Iterator[None]:
 
     def restart_the_dead() -> None:
         while not ended.wait(2):
-            running.update({queue: _start_worker(queue) for queue, child in running.items() if child.poll() is not None})
+            running.update(
+                {queue: _start_worker(queue) for queue, child in running.items() if child.poll() is not None}
+            )
 
     watcher = threading.Thread(target=restart_the_dead, daemon=True)
     watcher.start()

@@ -94,7 +94,9 @@ def _checked_slug(slug: str) -> str:
     try:
         validate_slug(slug)
     except ValidationError:
-        raise InputError(f"A study's short name has only letters, digits, - and _, such as {slugify(slug)!r}.") from None
+        raise InputError(
+            f"A study's short name has only letters, digits, - and _, such as {slugify(slug)!r}."
+        ) from None
     if len(slug) > 60 or Study.objects.filter(slug=slug).exists():
         raise InputError(f"The short name {slug!r} is taken, or longer than 60 characters.")
     return slug

@@ -20,7 +20,19 @@ from cytoquorum.annotate.views import (
     vote_imports,
 )
 
-STUDY_PAGES = [study_settings, images, fields, vote_imports, people, crowd, results, classifiers, painter, exports, jobs]
+STUDY_PAGES = [
+    study_settings,
+    images,
+    fields,
+    vote_imports,
+    people,
+    crowd,
+    results,
+    classifiers,
+    painter,
+    exports,
+    jobs,
+]
 
 urlpatterns = [
     path("observe/<slug:slug>/", include(observe)),

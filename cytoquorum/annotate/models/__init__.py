@@ -2,4 +2,15 @@
 
 from . import accounts, classifiers, fields, items, jobs, observers, paintings, results, studies, votes
 
-__all__ = ["accounts", "classifiers", "fields", "items", "jobs", "observers", "paintings", "results", "studies", "votes"]
+__all__ = [
+    "accounts",
+    "classifiers",
+    "fields",
+    "items",
+    "jobs",
+    "observers",
+    "paintings",
+    "results",
+    "studies",
+    "votes",
+]

@@ -28,6 +28,7 @@ class Item(models.Model):
     source = models.ForeignKey(SourceImage, models.RESTRICT, null=True, related_name="items")
     x = models.FloatField(null=True)  # its centre in the source, in pixels
     y = models.FloatField(null=True)
+    outline = models.JSONField(null=True)  # the object's, in the source
     excluded_reason = models.TextField(blank=True)
     held_back = models.BooleanField(default=False)  # there for a model to label, and not (yet) for observers
     rank = models.IntegerField(default=random_rank)  # items are dealt from the lowest rank up

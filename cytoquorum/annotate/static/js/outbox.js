@@ -1,0 +1,62 @@
+// Sends an observer's actions in order, and keeps each one, across reloads, until the server has confirmed it.
+// The server does an action once however often it arrives, so sending again is always safe.
+
+const TIMEOUT_MS = 10000;
+const RETRY_MS = 2000;
+
+export class Outbox {
+  // `page` has have(), onReply(queue), onRefused(message, action) and onTrouble(cause or null, message).
+  constructor(url, seat, page) {
+    Object.assign(this, { url, page, key: `outbox ${url} ${seat}`, sending: false });
+    this.actions = JSON.parse(localStorage.getItem(this.key) ?? "[]");
+  }
+
+  add(action) {
+    this.actions.push(action);
+    this.#store();
+    this.#drain();
+  }
+
+  get unsaved() {
+    return this.actions.filter(({ action }) => action !== "look");
+  }
+
+  #store() {
+    if (this.unsaved.length) localStorage.setItem(this.key, JSON.stringify(this.unsaved));
+    else localStorage.removeItem(this.key);
+  }
+
+  async #drain() {
+    if (this.sending) return;
+    this.sending = true;
+    while (this.actions.length) {
+      const { status, reply } = await this.#post(this.actions[0]);
+      if (reply && (status === 200 || status === 400)) {
+        const done = this.actions.shift();
+        this.#store();
+        this.page.onTrouble(null);
+        if (status === 200) this.page.onReply(reply);
+        else this.page.onRefused(reply.error, done);
+      } else {
+        const cause = status <= 200 ? "network" : status < 500 ? "signed-out" : "server";
+        this.page.onTrouble(cause, reply?.error ?? "The site has a problem. This page keeps trying.");
+        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      }
+    }
+    this.sending = false;
+  }
+
+  async #post(action) {
+    const body = new URLSearchParams(action);
+    for (const token of this.page.have()) body.append("have", token);
+    // From the cookie, which changes when they sign in again in another tab.
+    const csrf = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
+    const headers = { Accept: "application/json", "X-CSRFToken": csrf };
+    try {
+      const response = await fetch(this.url, { method: "POST", body, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
+      return { status: response.status, reply: await response.json().catch(() => null) };
+    } catch {
+      return { status: 0 };
+    }
+  }
+}
