@@ -1,3 +1,3 @@
-from django.urls import URLPattern
+from cytoquorum.annotate.views import charts
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [*charts.urlpatterns]

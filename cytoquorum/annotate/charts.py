@@ -1,0 +1,61 @@
+"""Charts on the site. A worker draws them into the storage, and `parts/chart.html` shows what `store` returns."""
+
+import io
+import secrets
+from collections.abc import Iterable
+from typing import TypedDict
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from cytoquorum.analysis.figures.chart import Chart, render
+from cytoquorum.analysis.tables import write_csv
+from cytoquorum.annotate.models.studies import Study
+
+KINDS = ("svg", "png", "csv")
+PIXELS_PER_INCH = 96
+# A chart that gives away no vote or prediction is kept apart, where a coordinator who is still blind may see it.
+RESULTS, BLIND = "charts", "blind-charts"
+
+
+class StoredChart(TypedDict):
+    """Plain JSON, to keep in a JSONField or a job's result."""
+
+    shelf: str
+    key: str  # new with every drawing, so that browsers may cache the files for ever
+    name: str
+    title: str
+    reading: str
+    width: int
+    height: int
+
+
+def store(study: Study, chart: Chart, *, png: bool = True, reveals_votes: bool = True) -> StoredChart:
+    """Draw the chart and keep its files. Call it in a worker, and outside any transaction."""
+    stored = StoredChart(
+        shelf=RESULTS if reveals_votes else BLIND,
+        key=secrets.token_hex(8),
+        name=chart.name,
+        title=chart.title,
+        reading=chart.reading,
+        width=round(chart.size[0] * PIXELS_PER_INCH),
+        height=round(chart.size[1] * PIXELS_PER_INCH),
+    )
+    table = io.StringIO(newline="")
+    write_csv(table, chart.header, chart.rows)
+    files = {"svg": render(chart, "svg"), "csv": table.getvalue().encode()}
+    if png:
+        files["png"] = render(chart, "png")
+    for kind, content in files.items():
+        default_storage.save(file_name(study, stored["shelf"], stored["key"], kind), ContentFile(content))
+    return stored
+
+
+def discard(study: Study, charts: Iterable[StoredChart]) -> None:
+    for chart in charts:
+        for kind in KINDS:
+            default_storage.delete(file_name(study, chart["shelf"], chart["key"], kind))
+
+
+def file_name(study: Study, shelf: str, key: str, kind: str) -> str:
+    return f"{study.folder}/{shelf}/{key}.{kind}"
