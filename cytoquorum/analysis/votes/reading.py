@@ -14,7 +14,7 @@ from cytoquorum.analysis.tables import read_table, refuse_if_huge
 from cytoquorum.analysis.text_files import Source, first_bytes, name_of, read_json_records
 from cytoquorum.analysis.votes import columns
 from cytoquorum.analysis.votes.assemble import Votes, assemble
-from cytoquorum.analysis.votes.formats import in_memory, label_studio, plain, potato, zooniverse
+from cytoquorum.analysis.votes.formats import in_memory, label_studio, plain, potato, wide, zooniverse
 from cytoquorum.analysis.votes.formats.found import Found, VoteFile
 from cytoquorum.analysis.votes.options import ReadOptions
 
@@ -34,7 +34,10 @@ def read_votes(source: Any, options: ReadOptions | None = None, **choices: Any) 
         source = [source]
     if not (isinstance(source, list | tuple) and source and all(map(_is_file, source))):
         file = VoteFile("the table", "observer")
-        return assemble([(file.name, _from_table(in_memory.as_table(source), file, options))], options)
+        table = in_memory.as_table(source)
+        if in_memory.is_matrix(source):
+            return assemble([(file.name, plain.without_missing(wide.read(table, file.name, [], table.columns), options))], options)
+        return assemble([(file.name, _from_table(table, file, options))], options)
     sources = _expand_folders(source)
     found: list[tuple[str, Found]] = []
     for one, owner in zip(sources, _owners(sources), strict=True):

@@ -22,13 +22,17 @@ def read(table: pl.DataFrame, file: VoteFile, options: ReadOptions) -> Found:
     has_totals = table.height > 1 and table[-1, 0].casefold().rstrip(":") in TOTALS
     found = _read(table[:-1] if has_totals else table, name, file.owner, options)
     found.left_out["a row of totals"] += has_totals
-    if found.format != long.EXPORT:
-        mapped = set(map(label_key, [*options.map_label, *options.labels]))
-        for text in found.rows["label"].unique():
-            if text and label_key(text) in MISSING - mapped:
-                kept = found.rows.filter(pl.col("label") != text)
-                found.left_out[f"“{text}” means no vote"] += found.rows.height - kept.height
-                found.rows = kept
+    return found if found.format == long.EXPORT else without_missing(found, options)
+
+
+def without_missing(found: Found, options: ReadOptions) -> Found:
+    """Leave out NA and the like, unless the user has named it as a label."""
+    missing = MISSING - set(map(label_key, [*options.map_label, *options.labels]))
+    for text in found.rows["label"].unique().sort():
+        if text and len(text) < 8 and label_key(text) in missing:
+            kept = found.rows.filter(pl.col("label") != text)
+            found.left_out[f"“{text}” means no vote"] += found.rows.height - kept.height
+            found.rows = kept
     return found
 
 
