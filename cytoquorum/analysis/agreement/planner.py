@@ -96,7 +96,7 @@ def votes_to_settle(tallies: Ints, alpha: float = 0.05) -> Ints:
     leading, votes = tallies.max(axis=1), tallies.sum(axis=1)
     more = np.zeros(len(tallies), dtype=np.int64)
     # The limit never falls as votes are added, so jumping by the shortfall skips no answer.
-    while (short := (limits(votes + more, tallies.shape[1], alpha).clip(max=votes + more + 1) - leading - more).clip(0)).any():
+    while (short := (limits(votes + more, tallies.shape[1], alpha) - leading - more).clip(0)).any():
         more += short
     return more
 

@@ -25,7 +25,9 @@ class Replay:
     missed: float  # settled by all the votes, but not early
 
     def as_dict(self) -> dict[str, float | str]:
-        return {key: value for key, value in vars(self).items() if key != "boundary"} | {"rule": self.boundary.describe()}
+        return {key: value for key, value in vars(self).items() if key != "boundary"} | {
+            "rule": self.boundary.describe()
+        }
 
 
 def replay(

@@ -36,7 +36,9 @@ def read_votes(source: Any, options: ReadOptions | None = None, **choices: Any) 
         file = VoteFile("the table", "observer")
         table = in_memory.as_table(source)
         if in_memory.is_matrix(source):
-            return assemble([(file.name, plain.without_missing(wide.read(table, file.name, [], table.columns), options))], options)
+            return assemble(
+                [(file.name, plain.without_missing(wide.read(table, file.name, [], table.columns), options))], options
+            )
         return assemble([(file.name, _from_table(table, file, options))], options)
     sources = _expand_folders(source)
     found: list[tuple[str, Found]] = []
