@@ -56,8 +56,8 @@ def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterabl
     """Insert plain numbers and strings, about ten times as fast as `bulk_create`. Other columns get their defaults."""
     database = connections["default"]
     others = [field for field in model._meta.fields if field.attname not in columns and not field.primary_key]
-    fixed = [field for field in others if not callable(field.default) or isinstance(field, models.JSONField)]
-    drawn = [field for field in others if field not in fixed]
+    drawn = [f for f in others if f.has_default() and callable(f.default) and not isinstance(f, models.JSONField)]
+    fixed = [field for field in others if field not in drawn]
     fixed_values = [field.get_db_prep_save(field.get_default(), database) for field in fixed]
     names = [database.ops.quote_name(name) for name in [*columns, *(field.attname for field in fixed + drawn)]]
     statement = f"INSERT INTO {model._meta.db_table} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))})"
