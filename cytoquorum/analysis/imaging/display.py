@@ -79,10 +79,11 @@ class Display:
         return cls(tuple(Channel(**channel) for channel in stored["channels"]), stored["brightfield"])
 
 
-def propose_display(images: Iterable[Image]) -> Display:
+def propose_display(images: Iterable[Image], nucleus: int | None = None) -> Display:
     """Propose a display from a sample of a study's images, of which only a few pixels each are kept.
 
     The first image sets the number of channels, and images with another number are passed over.
+    `nucleus` is the nuclear channel, where the caller knows more than the channels' names tell.
     """
     samples, noises = [], []
     for image in images:
@@ -94,14 +95,14 @@ def propose_display(images: Iterable[Image]) -> Display:
     if not samples:
         raise InputError("There are no images to set the display from.")
     values = np.nan_to_num(np.concatenate(samples), posinf=0, neginf=0)
-    brightfield = (is_rgb or len(names) == 1) and is_brightfield(values)
+    brightfield = is_brightfield(values, is_rgb)
     if dtype == np.uint8 and (is_rgb or len(names) == 1):
         ranges = [(0.0, 255.0)] * len(names)
     elif brightfield:  # One range for all three colours keeps the white balance.
         ranges = [(min(0.0, float(values.min())), float(np.percentile(values, 99.9)))] * len(names)
     else:
         ranges = [_range(column, noise) for column, noise in zip(values.T, np.median(noises, axis=0), strict=True)]
-    looks = _looks(names, is_rgb, brightfield)
+    looks = _looks(names, is_rgb, brightfield, nucleus)
     return Display(tuple(Channel(*look, *span) for look, span in zip(looks, ranges, strict=True)), brightfield)
 
 
@@ -118,12 +119,14 @@ def noise_level(plane: np.ndarray) -> float:
     return float(np.median(steps)) * 1.05 if steps.size else 0.0
 
 
-def is_brightfield(values: np.ndarray) -> bool:
+def is_brightfield(values: np.ndarray, is_rgb: bool) -> bool:
     """Whether pixels, as (count, channels), show transmitted light, where most of the picture is bright."""
-    dark, middle, light = np.percentile(values.mean(axis=1), [0.5, 50, 99.5])
-    if values.shape[1] == 3 and values.dtype == np.uint8:
-        return bool(np.median(values.min(axis=1)) > 60 and (middle > 110 or middle - dark > light - middle))
-    return bool(middle - dark > 1.5 * (light - middle) and middle > 0.6 * light > 0)
+    dark, middle, light = np.percentile(np.nan_to_num(values, posinf=0, neginf=0).mean(axis=1), [0.5, 50, 99.5])
+    if is_rgb:  # Packed tissue has little white, but no colour is ever wholly dark in it.
+        white = 255 if values.dtype == np.uint8 else light
+        is_lit = np.median(values.min(axis=1)) > 0.2 * white
+        return bool(is_lit and (middle - dark > 0.6 * (light - middle) or (white == 255 and middle > 140)))
+    return bool(values.shape[1] == 1 and middle - dark > 1.5 * (light - middle) and dark > 0.1 * middle > 0.06 * light)
 
 
 def _range(values: np.ndarray, noise: float) -> tuple[float, float]:
@@ -136,24 +139,33 @@ def _range(values: np.ndarray, noise: float) -> tuple[float, float]:
     return low, high if high > low else low + 1
 
 
-def _looks(names: tuple[str, ...], is_rgb: bool, brightfield: bool) -> list[tuple[str, str, str]]:
+def _looks(names: tuple[str, ...], is_rgb: bool, brightfield: bool, nucleus: int | None) -> list[tuple[str, str, str]]:
     """Each channel's name, role and colour."""
     if is_rgb:
-        roles = ("other", "other", "other" if brightfield else "nucleus")
+        roles = ["other"] * 3
+        if not brightfield:
+            roles[2 if nucleus is None else nucleus] = "nucleus"
         return list(zip(names if all(names) else RGB_NAMES, roles, (RED, GREEN, BLUE), strict=True))
     if len(names) == 1:
         return [(names[0] or "Grey", "nucleus", WHITE)]
-    known: dict[int, tuple[str, str]] = {}
-    for index, name in enumerate(names):
-        words = name.lower().replace("_", " ")
-        stain = next(((role, colour) for pattern, role, colour in STAINS if re.search(pattern, words)), None)
+    known = {} if nucleus is None else {nucleus: ("nucleus", NUCLEAR_BLUE)}
+    for index, stain in enumerate(map(_stain, names)):
         if stain and stain[1] not in [colour for _, colour in known.values()]:
-            known[index] = stain
+            known.setdefault(index, stain)
     free = [colour for colour in COLOURS if colour not in [colour for _, colour in known.values()]]
     return [
         (name or f"Channel {index + 1}", *(known.get(index) or ("other", free.pop(0) if free else WHITE)))
         for index, name in enumerate(names)
     ]
+
+
+def _stain(name: str) -> tuple[str, str] | None:
+    words = name.lower().replace("_", " ")
+    return next(((role, colour) for pattern, role, colour in STAINS if re.search(pattern, words)), None)
+
+
+def named_nuclear_channel(names: Iterable[str]) -> int | None:
+    return next((index for index, name in enumerate(names) if _stain(name) == ("nucleus", NUCLEAR_BLUE)), None)
 
 
 def scale_channels(pixels: np.ndarray, display: Display) -> np.ndarray:

@@ -1,0 +1,85 @@
+"""Find the nuclei on a field, as candidates for observers to judge. It errs towards finding too many."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cytoquorum.analysis.imaging import fragments as parts
+from cytoquorum.analysis.imaging.image import Image
+from cytoquorum.analysis.imaging.joining import Judge, by_weights, ellipse, join
+from cytoquorum.analysis.imaging.objects import FieldObject
+from cytoquorum.analysis.imaging.scale import estimate_diameter, nuclear_signal
+from cytoquorum.analysis.imaging.settings import DEFAULTS, Settings
+
+OUTLINE_CORNERS = 20
+
+
+@dataclass(frozen=True)
+class Found:
+    objects: list[FieldObject]  # from top to bottom
+    diameter: float  # of a typical nucleus, in pixels: as given, or as estimated
+
+
+def find_objects(image: Image, settings: Settings = DEFAULTS) -> Found:
+    settings = settings.in_pixels(image)
+    signal, brightfield = nuclear_signal(image, settings.channel, settings.brightfield)
+    diameter = settings.diameter or estimate_diameter(signal, brightfield)
+    fragments = parts.break_up(signal, diameter, settings.sensitivity)
+    return Found(select(fragments, by_weights(settings.splitting), signal.shape, settings), diameter)
+
+
+def split_mask(mask: np.ndarray, settings: Settings = DEFAULTS) -> Found:
+    """The objects in a (height, width) mask of booleans, with touching ones split and specks dropped. Sizes are pixels."""
+    signal = mask.astype(np.float32)
+    diameter = settings.diameter or estimate_diameter(signal)
+    fragments = parts.break_up(signal, diameter)
+    return Found(select(fragments, by_weights(settings.splitting), signal.shape, settings), diameter)
+
+
+def select(fragments: parts.Fragments, judge: Judge, shape: tuple[int, ...], settings: Settings) -> list[FieldObject]:
+    """Join the fragments, keep what has a nucleus's size and shape, and describe it in the pixels of a field of `shape`."""
+    owners, sums = join(fragments, judge)
+    numbers = np.flatnonzero(sums[:, parts.AREA])
+    sums = sums[numbers]
+    zoom = np.array(shape[::-1]) / fragments.labels.shape[::-1]
+    areas, at_edge = sums[:, parts.AREA] * zoom.prod(), sums[:, parts.AT_EDGE] > 0
+
+    typical = parts.NUCLEUS_AREA * zoom.prod()
+    smallest = 0.06 * (1 + fragments.graininess) * typical  # Coarse chromatin leaves more crumbs.
+    if settings.min_diameter is not None:
+        smallest = math.pi * settings.min_diameter**2 / 4
+    largest = math.pi * settings.max_diameter**2 / 4 if settings.max_diameter else 25 * typical
+    # The field's edge cuts nuclei down to slivers.
+    keep = (areas > np.where(at_edge, 0.4, 1) * smallest) & (areas <= largest)
+    keep &= np.where(at_edge, settings.keep_edges, ellipse(sums)[1] <= settings.max_elongation)
+    # What is left of a glow has no edge to speak of, and a faint crumb is a part of something else.
+    keep &= sums[:, parts.CONTRAST] > 0.02 * sums[:, parts.LIGHT] * (sums[:, parts.LIGHT] < 0.5 * sums[:, parts.AREA])
+    keep &= (areas > 0.4 * typical) | (sums[:, parts.LIGHT] > 0.17 / settings.sensitivity * sums[:, parts.AREA])
+
+    centres = sums[keep][:, [parts.X, parts.Y]] / sums[keep][:, [parts.AREA]]
+    outlines = _outlines(owners[fragments.labels], numbers[keep], centres) * zoom
+    objects = [
+        FieldObject(x, y, area, outline)
+        for (x, y), area, outline in zip((centres * zoom).tolist(), areas[keep].tolist(), outlines, strict=True)
+    ]
+    return sorted(objects, key=lambda one: (one.y, one.x))
+
+
+def _outlines(labels: np.ndarray, numbers: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """(objects, corners, 2): where rays from each centre leave its object. All rays advance together."""
+    angles = np.linspace(0, 2 * np.pi, OUTLINE_CORNERS, endpoint=False)
+    directions = np.tile(np.stack([np.cos(angles), np.sin(angles)], axis=1), (len(centres), 1))
+    starts, owners = centres.repeat(OUTLINE_CORNERS, axis=0), numbers.repeat(OUTLINE_CORNERS)
+    padded = np.pad(labels, 2)
+    lengths = np.zeros(len(starts))
+    inside, length = np.arange(len(starts)), 0.5
+    while inside.size:
+        length += 0.5
+        lengths[inside] = length - 0.25
+        x, y = (starts[inside] + length * directions[inside] + 2).astype(int).T
+        inside = inside[padded[y, x] == owners[inside]]
+    lengths = lengths.reshape(-1, OUTLINE_CORNERS)
+    lengths = (np.roll(lengths, 1, axis=1) + 4 * lengths + np.roll(lengths, -1, axis=1)) / 6  # Smooths the pixel steps.
+    corners = (starts + lengths.reshape(-1, 1) * directions).clip(0, labels.shape[::-1])
+    return corners.reshape(-1, OUTLINE_CORNERS, 2)

@@ -1,0 +1,106 @@
+"""Break a field's nuclei into fragments: too many, but none that spans two nuclei. `joining` puts them together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from skimage.segmentation import watershed
+
+from cytoquorum.analysis.imaging.display import noise_level, thinned
+from cytoquorum.analysis.imaging.filters import blur, curvatures, fill_holes, resize
+
+# Every field is resampled until its typical nucleus is this wide. One set of lengths then serves every magnification.
+DIAMETER = 16
+NUCLEUS_AREA = np.pi * DIAMETER**2 / 4
+MAX_WORKING_PIXELS = 40_000_000
+NOISE_MARGIN = 5  # standard deviations by which a nucleus stands out of the noise
+
+# The columns of Fragments.sums and Fragments.seams. All are sums over pixels, so joining two fragments adds their rows.
+AREA, X, Y, XX, YY, XY, LIGHT, CONTRAST, GRAIN, AT_EDGE = range(10)
+LENGTH, VALLEY, SEAM_LIGHT = range(3)
+
+
+@dataclass(frozen=True)
+class Fragments:
+    labels: np.ndarray  # (height, width) at the working scale; 0 is the background
+    sums: np.ndarray  # (labels + 1, 10)
+    pairs: np.ndarray  # (touching pixels, 2): the labels on either side
+    seams: np.ndarray  # (touching pixels, 3)
+    graininess: float  # 0 for smooth nuclei, up to 1.5 for coarse chromatin or noise
+
+
+def break_up(signal: np.ndarray, diameter: float, sensitivity: float = 1.0) -> Fragments:
+    """`signal` is bright on nuclei of about `diameter` pixels. Twice the sensitivity takes nuclei half as bright."""
+    zoom = min(DIAMETER / diameter, (MAX_WORKING_PIXELS / signal.size) ** 0.5)
+    working = resize(signal, tuple(max(4, round(length * zoom)) for length in signal.shape))
+    sharp, soft = blur(working, 0.7), blur(working, 2)
+    background = _background(soft)
+    sharp -= background
+    soft -= background
+    detail = sharp - soft
+    noise = _noise(signal, detail, zoom) / sensitivity**0.5
+    nearby = ndimage.maximum_filter(soft, 11)
+    has_edge = ndimage.maximum_filter(detail, 11) > np.maximum(NOISE_MARGIN * noise, 0.05 * soft)  # A glow has none.
+    peaks = np.sort(soft[(soft == nearby) & (soft > NOISE_MARGIN * noise) & has_edge])
+    # From here on, 1 is a typical nucleus. Weighting by brightness keeps a host of faint specks from setting it.
+    typical = float(peaks[np.searchsorted(peaks.cumsum(), peaks.sum() / 2)] if peaks.size else np.inf)
+    light, detail = sharp / typical, detail / typical
+    nearby = ndimage.uniform_filter(nearby / typical, 5).clip(1e-6)
+
+    interior = ndimage.minimum_filter(soft / typical > np.maximum(0.6 * nearby, 0.3), 3)
+    pits = curvatures(blur(light, 0.7))[0][interior] / nearby[interior]
+    graininess = float(np.clip(40 * np.percentile(pits, 75), 0, 1.5)) if pits.size else 0.0
+    light = blur(light, graininess)
+
+    # Each nucleus ends at a share of its own brightness, so dim ones are outlined as truly as bright ones.
+    floor = max(0.09 / sensitivity, NOISE_MARGIN / 2 * noise / typical)
+    mask = fill_holes((light > 0.38 * nearby) & (light > floor), 0.3 * NUCLEUS_AREA)
+    root = blur(np.sqrt(light.clip(0) + 0.1), 1.3)
+    valley = 1.3**2 * curvatures(root)[0] / np.sqrt(nearby + 0.1)
+    # Nuclei that touch part at a neck in the outline, or along a faint dark line. Both are low in this landscape.
+    cores = fill_holes(mask & (valley < 0.008), 0.3 * NUCLEUS_AREA)
+    height = (blur(ndimage.distance_transform_edt(cores).astype(np.float32), 0.6) + 0.5) * root**2 * mask
+    seeds, count = ndimage.label(mask & (height == ndimage.maximum_filter(height, 3)), np.ones((3, 3)))
+    labels = watershed(-height, seeds, mask=mask)
+
+    light = light.clip(0.01)
+    sums = _sums(labels, count, light, detail, valley.clip(0) * (light > 0.7 * nearby))
+    return Fragments(labels, sums, *_seams(labels, light, valley), graininess)
+
+
+def _noise(signal: np.ndarray, detail: np.ndarray, zoom: float) -> float:
+    """The noise's standard deviation at the working scale."""
+    in_flat_parts = 3.14 * np.percentile(np.abs(thinned(detail)), 25)
+    # Packed tissue has no flat parts. There, go by the differences between neighbouring pixels, with room to spare.
+    between_pixels = 0.5 * min(zoom, 2) * noise_level(signal) or np.inf
+    rounding = 1e-5 * np.abs(thinned(signal)).max() + 1e-30
+    return float(min(in_flat_parts, between_pixels) + rounding)
+
+
+def _background(soft: np.ndarray) -> np.ndarray:
+    """Whatever is wider than three nuclei: uneven light, and glowing tissue."""
+    coarse = resize(soft, tuple(max(1, length // 4) for length in soft.shape))
+    width = 13
+    # Continued as it is at the edge, since a mirrored slope would be a ridge, and be taken for nuclei.
+    opened = ndimage.grey_opening(np.pad(coarse, width, "edge"), width)
+    smooth = ndimage.uniform_filter(opened, 7)[width:-width, width:-width]
+    return resize(np.ascontiguousarray(smooth), soft.shape)
+
+
+def _sums(labels: np.ndarray, count: int, *planes: np.ndarray) -> np.ndarray:
+    rows, columns = np.nonzero(labels)
+    x, y = columns + 0.5, rows + 0.5
+    at_edge = (rows == 0) | (columns == 0) | (rows == labels.shape[0] - 1) | (columns == labels.shape[1] - 1)
+    values = (None, x, y, x * x, y * y, x * y, *(plane[rows, columns] for plane in planes), at_edge)
+    owners = labels[rows, columns]
+    return np.stack([np.bincount(owners, value, count + 1) for value in values], axis=1).astype(float)
+
+
+def _seams(labels: np.ndarray, light: np.ndarray, valley: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    pairs, seams = [], []
+    for here, there in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        touch = np.nonzero((labels[here] != labels[there]) & (labels[here] > 0) & (labels[there] > 0))
+        depth = np.maximum(valley[here][touch], valley[there][touch])
+        pairs.append(np.stack([labels[here][touch], labels[there][touch]], axis=1))
+        seams.append(np.stack([np.ones_like(depth), depth, (light[here][touch] + light[there][touch]) / 2], axis=1))
+    return np.concatenate(pairs), np.concatenate(seams)

@@ -1,0 +1,63 @@
+"""Objects on a field, and how to get them from a mask or a table of coordinates.
+
+Coordinates are pixels from the field's top left corner, as in QuPath: the middle of the first pixel is (0.5, 0.5).
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cytoquorum.analysis.errors import InputError
+
+MAX_OBJECTS = 500_000  # on one field
+
+
+@dataclass(frozen=True, eq=False)
+class FieldObject:
+    x: float
+    y: float
+    area: float | None = None  # in pixels
+    outline: np.ndarray | None = None  # (corners, 2) of x and y; the first corner is not repeated
+
+    @property
+    def diameter(self) -> float | None:
+        return 2 * math.sqrt(self.area / math.pi) if self.area else None
+
+
+def objects_from_labels(labels: np.ndarray) -> list[FieldObject]:
+    """One object for each number above 0 in a label image. In a mask with only one number, each patch is an object."""
+    from scipy import ndimage
+    from skimage.measure import approximate_polygon, find_contours
+
+    numbers = np.unique(labels[labels > 0])
+    if len(numbers) == 1:
+        labels, count = ndimage.label(labels > 0, np.ones((3, 3)))
+    else:  # Renumbered, since some programs number objects in the billions.
+        labels, count = np.searchsorted(numbers, labels, side="right"), len(numbers)
+    check_count(count)
+    objects = []
+    for number, box in enumerate(ndimage.find_objects(labels), start=1):
+        inside = labels[box] == number
+        rows, columns = np.nonzero(inside)
+        corner = np.array([box[1].start, box[0].start]) + 0.5
+        contour = max(find_contours(np.pad(inside, 1), 0.5, fully_connected="high"), key=len)
+        outline = approximate_polygon(contour, 0.4)[:-1, ::-1] - 1 + corner
+        x, y = (corner + np.array([columns.mean(), rows.mean()])).tolist()
+        objects.append(FieldObject(x, y, float(len(rows)), outline if len(outline) > 2 else None))
+    return objects
+
+
+def check_count(count: int) -> None:
+    if count > MAX_OBJECTS:
+        raise InputError(f"That is {count:,} objects on one field, and the limit is {MAX_OBJECTS:,}.")
+
+
+def check_inside(objects: Sequence[FieldObject], shape: tuple[int, ...], field: str) -> None:
+    for one in objects:
+        if not (0 <= one.x <= shape[1] and 0 <= one.y <= shape[0]):
+            raise InputError(
+                f"The object at x={one.x:g}, y={one.y:g} lies outside {field}, which is {shape[1]} × {shape[0]} pixels. "
+                "Coordinates must be pixels from the top left corner."
+            )
