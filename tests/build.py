@@ -60,3 +60,8 @@ def run_jobs():
     """Do what the workers would, until no job waits."""
     while worker.run_next(early=True):
         pass
+
+
+def sign_in(client, user):
+    client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
+    return client

@@ -42,5 +42,6 @@ def study(coordinator):
 @pytest.fixture
 def signed_in(client, coordinator):
     """A test client that is signed in as the coordinator."""
-    client.force_login(coordinator, backend="django.contrib.auth.backends.ModelBackend")
-    return client
+    from tests.build import sign_in
+
+    return sign_in(client, coordinator)

@@ -1,0 +1,110 @@
+import random
+
+import pytest
+
+from cytoquorum.annotate import dealing, items, people, studies, voting
+from cytoquorum.annotate.counting import Reason, count_votes, load_votes
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.votes import Import, Kind, Vote
+from tests.build import make_observer, make_study, vote_all
+
+
+def reasons(study, **view):
+    return [Reason(reason).text for reason in count_votes(load_votes(study), **view).reasons]
+
+
+def status(study):
+    return count_votes(load_votes(study)).consensus.status_names()[0]
+
+
+@pytest.fixture
+def single(coordinator):
+    return make_study(coordinator, items=1, planned_votes=5)
+
+
+def panel(study, *labels, cohort=""):
+    seats = [make_observer(study, f"observer {study.observers.count()}", cohort=cohort) for _ in labels]
+    for seat, label in zip(seats, labels, strict=True):
+        vote_all(seat, label)
+    return seats
+
+
+def test_no_votes_give_an_empty_table(study):
+    count = count_votes(load_votes(study))
+    assert (len(count.table), len(count.table.items), count.table.observers) == (0, 6, [])
+
+
+def test_a_later_vote_is_kept_and_counts_once_the_plan_is_raised(single):
+    panel(single, *["yes"] * 5, "no")
+    assert (reasons(single)[-1], status(single)) == ("beyond the plan", "consensus")
+    studies.change_settings(study=single, by=None, planned_votes=6)
+    assert (reasons(single)[-1], status(single)) == ("", "disputed")
+    assert "from 5 to 6" in single.events.first().text
+
+
+def test_a_correction_keeps_its_place_in_the_plan(single):
+    first, *_ = panel(single, *["no"] + ["yes"] * 5)
+    voting.undo(observer=first, token=first.turns.get().token)
+    vote_all(first, "yes")
+    assert reasons(single) == ["corrected", "", "", "", "", "beyond the plan", ""]
+    assert status(single) == "consensus"
+
+
+def test_cannot_judge_takes_no_place_in_the_plan(single):
+    seat = make_observer(single, "unsure")
+    token = dealing.next_turns(seat)[0].token
+    voting.skip(observer=seat, token=token)
+    voting.cast_vote(observer=seat, token=token, label_id=None)
+    panel(single, *["yes"] * 5)
+    assert reasons(single) == ["cannot judge"] + [""] * 5
+    assert count_votes(load_votes(single)).cannot_judge.tolist() == [1]
+
+
+def test_cohorts_left_out_observers_and_excluded_items(single):
+    [expert] = panel(single, "yes", cohort="experts")
+    panel(single, "no", cohort="students")
+    studies.change_settings(study=single, by=None, uncounted_cohorts=["students"])
+    assert reasons(single) == ["", "cohort not counted"]
+    assert reasons(single, cohorts=["students"]) == ["cohort not counted", ""]
+    people.leave_out(observer=expert, by=None, reason="misread the question")
+    assert reasons(single)[0] == "observer left out"
+    assert reasons(single, left_out=[])[0] == ""
+    items.exclude(item=single.items.get(), by=None, reason="torn")
+    assert reasons(single) == ["item excluded"] * 2
+    assert count_votes(load_votes(single)).table.items == []
+
+
+def test_an_import_shows_while_complete_and_is_final_until_the_plan_rises(single):
+    table = Import.objects.create(study=single, planned_votes=5)
+    for index in range(5):
+        seat = Observer.objects.create(study=single, name=str(index))
+        Vote.objects.create(
+            study=single, item=single.items.get(), observer=seat, label=single.labels.first(), imported=table
+        )
+    assert reasons(single) == []
+    single.imports.update(state=Import.State.COMPLETE)
+    assert status(single) == "consensus"
+    studies.change_settings(study=single, by=None, planned_votes=6)
+    assert status(single) == "provisional"
+    studies.change_settings(study=single, by=None, state="closed")
+    assert status(single) == "consensus"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_counting_agrees_with_a_plain_loop(coordinator, seed):
+    rng = random.Random(seed)
+    study = make_study(coordinator, items=4, planned_votes=3)
+    seats = [Observer.objects.create(study=study, name=str(n), left_out_reason="x" * (n == 0)) for n in range(6)]
+    study_items, labels = list(study.items.all()), [*study.labels.all(), None]
+    for _ in range(40):
+        choices = {"item": rng.choice(study_items), "observer": rng.choice(seats), "label": rng.choice(labels)}
+        Vote.objects.create(study=study, kind=rng.choice([Kind.REGULAR] * 4 + list(Kind)), **choices)
+    seen, expected = set(), []
+    for vote in study.votes.filter(kind=Kind.REGULAR).order_by("id"):
+        usable = (vote.item, vote.observer) not in seen and vote.label and not vote.observer.left_out_reason
+        seen.add((vote.item, vote.observer))
+        if usable and sum(earlier[0] == vote.item.name for earlier in expected) < 3:
+            expected.append((vote.item.name, vote.observer.name, vote.label.name))
+    table = count_votes(load_votes(study)).table
+    rows = zip(table.item, table.observer, table.label, strict=True)
+    assert [(table.items[i], table.observers[o], table.labels[k]) for i, o, k in rows] == expected

@@ -1,0 +1,105 @@
+import io
+import json
+import uuid
+import zipfile
+
+import numpy as np
+import pytest
+import tifffile
+from django.core.files.storage import default_storage
+
+from cytoquorum.annotate import images
+from cytoquorum.annotate.models.items import Item
+from cytoquorum.annotate.models.jobs import Job
+from tests.build import make_study, memory_file, noise_png, run_jobs
+
+
+@pytest.fixture
+def empty(coordinator):
+    return make_study(coordinator, items=0)
+
+
+def add(study, files):
+    return images.add_images(study=study, by=None, files=[memory_file(*entry) for entry in files.items()])
+
+
+def upload(client, files, **options):
+    """Send each file in two pieces, as the page does with large ones."""
+    upload_id = uuid.uuid4()
+    pieces = [(n, name, part) for n, (name, data) in enumerate(files.items()) for part in (data[:40], data[40:])]
+    for number, (index, name, part) in enumerate(pieces):
+        data = {"pieces": json.dumps([[index, name, len(part)]]), "data": io.BytesIO(part)}
+        assert client.post(f"/studies/pilot/uploads/{upload_id}/{number}/", data).status_code == 200
+    client.post("/studies/pilot/images/", {"upload": upload_id, **options})
+    run_jobs()
+    return Job.objects.last()
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def deep_tiff(seed):
+    buffer = io.BytesIO()
+    pixels = np.random.default_rng(seed).integers(100, 4000, (2, 16, 16), dtype=np.uint16)
+    tifffile.imwrite(buffer, pixels, imagej=True, resolution=(2, 2), metadata={"axes": "CYX", "unit": "um"})
+    return buffer.getvalue()
+
+
+def test_problems_are_listed_and_the_rest_goes_in(study):
+    files = {"new.png": noise_png(20), "twin.png": noise_png(0), "CELL_1.png": noise_png(21), "bad.png": b"text"}
+    report = add(study, {**files, "cell_2.png": noise_png(2), "deep.tif": deep_tiff(0)})
+    assert (report.added, report.already_there) == (1, 1)
+    assert report.duplicates == ["twin.png was left out: it has the same pixels as cell_0.png."]
+    assert [line.split()[0] for line in report.clashes + report.unreadable] == ["CELL_1.png", "bad.png", "deep.tif"]
+
+
+def test_a_deep_tiff_is_kept_byte_for_byte_with_its_pixel_size(empty, signed_in):
+    add(empty, {"a.tif": deep_tiff(0)})
+    item = empty.items.get()
+    with default_storage.open(item.file) as stored:
+        assert (stored.read(), item.pixel_size_um) == (deep_tiff(0), 0.5)
+    assert signed_in.get(f"/studies/pilot/images/{item.pk}.png").content.startswith(b"\x89PNG")
+
+
+def test_items_with_votes_get_their_images_later_even_twins(empty):
+    Item.objects.bulk_create(Item(study=empty, name=name) for name in ("a", "B.PNG"))
+    assert add(empty, {"cells/a.png": noise_png(0), "cells/b.png": noise_png(0)}).added == 2
+    assert sorted(empty.items.exclude(file="").values_list("name", flat=True)) == ["B.PNG", "a"]
+
+
+def test_a_zip_with_folders_and_an_items_table(empty, signed_in):
+    table = b"item,Patient,pixel_size_um,stain\nP1/a.png,P1,0.5,CK\nP2/a.png,P2,,CK\nlost.png,P3,,\n"
+    inside = {"run/P1/a.png": noise_png(0), "run/P2/a.png": noise_png(1), "run/items.csv": table, "run/notes.txt": b"x"}
+    job = upload(signed_in, {"run.zip": zipped({**inside, "__MACOSX/run/._a.png": b"x"})})
+    rows = empty.items.order_by("name").values_list("name", "group", "pixel_size_um", "columns__stain")
+    assert list(rows) == [("P1/a.png", "P1", 0.5, "CK"), ("P2/a.png", "P2", None, "CK")]
+    page = signed_in.get(job.get_absolute_url()).text
+    assert all(text in page for text in ("Added 2 images", "lost.png", "run/notes.txt"))
+
+
+def test_a_table_alone_describes_the_images_that_are_there(study, signed_in):
+    upload(signed_in, {"Book1.csv": b"item;donor\ncell_0;D7\n"}, group_column="donor")
+    assert study.items.get(name="cell_0.png").group == "D7"
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a.png": noise_png(0), "items.csv": b"item,pixel_size_um\na.png,tiny\n"}, "pixel size"),
+        ({"a.zip": b"not a zip at all"}, "ZIP"),
+        ({"notes.docx": b"words"}, "no images"),
+    ],
+)
+def test_a_bad_upload_says_why_and_adds_nothing(empty, signed_in, files, message):
+    assert message in upload(signed_in, files).error
+    assert not empty.items.exists()
+
+
+def test_a_file_name_cannot_lead_out_of_the_temporary_folder(empty, signed_in, tmp_path):
+    upload(signed_in, {f"../../..{tmp_path}/up.png": noise_png(0), f"{tmp_path}/out.png": noise_png(1)})
+    assert (empty.items.get().name, list(tmp_path.iterdir())) == ("out.png", [])

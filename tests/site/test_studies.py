@@ -1,0 +1,102 @@
+import io
+
+import pytest
+
+from cytoquorum.annotate import people
+from cytoquorum.annotate.models.studies import Example, Study
+from cytoquorum.annotate.templatetags.text import markdown
+from tests.build import make_observer, make_study, noise_png, vote_all
+
+MARKUP = '<img src=x onerror="alert(1)">'
+
+
+def form(study=None, **changes):
+    data = {"title": "Grades", "question": "Which?", "planned_votes": 5, "alpha": 0.05, "positive": 1}
+    data |= {"name0": "low", "name1": "high"}
+    if study:
+        data["question"] = study.question
+        for row, label in enumerate(study.labels.all()):
+            data |= {f"id{row}": label.pk, f"name{row}": label.name}
+    return data | changes
+
+
+def test_a_study_is_made_with_keys_and_colours_filled_in(signed_in):
+    assert signed_in.post("/new-study/", form(name4="other", key4="1")).url == "/studies/grades/"
+    labels = list(Study.objects.get().labels.all())
+    assert [(label.name, label.key, label.positive) for label in labels] == [
+        ("low", "2", False),
+        ("high", "3", True),
+        ("other", "1", False),
+    ]
+    assert len({label.colour for label in labels}) == 3
+    assert signed_in.post("/new-study/", form()).url == "/studies/grades-2/"
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"name1": ""}, "at least two labels"),
+        ({"name1": "LOW"}, "same name"),
+        ({"key0": "a", "key1": "A"}, "same key"),
+        ({"key0": "u"}, "be a label&#x27;s key"),
+        ({"colour0": "red;x:y"}, "A colour is written"),
+        ({"positive": 7}, "the positive one"),
+        ({"alpha": "nan"}, "Enter a number"),
+    ],
+)
+def test_a_bad_form_says_why_and_makes_nothing(signed_in, changes, message):
+    assert message in signed_in.post("/new-study/", form(**changes)).text
+    assert not Study.objects.exists()
+
+
+def test_only_edited_wording_makes_a_version(signed_in, study):
+    for text in ("one\r\ntwo", "one\r\ntwo", "three"):
+        signed_in.post("/studies/pilot/settings/", form(study, instructions=text))
+    assert list(study.instructions.values_list("version", "text")) == [(1, ""), (2, "one\ntwo"), (3, "three")]
+
+
+def test_a_label_with_votes_can_be_renamed_but_not_removed(signed_in, study):
+    vote_all(make_observer(study, "observer"), "yes", most=1)
+    refused = signed_in.post("/studies/pilot/settings/", form(study, name0="", name2="maybe"))
+    assert "renamed but not removed" in refused.text
+    assert list(study.labels.values_list("name", flat=True)) == ["yes", "no"]
+    signed_in.post("/studies/pilot/settings/", form(study, name0="tumour"))
+    assert study.votes.get().label.name == "tumour"
+
+
+@pytest.mark.parametrize(
+    "text", [MARKUP, "<script>alert(1)</script>", "[x](javascript:alert(1))", "![x](https://example.org/x.png)"]
+)
+def test_instructions_run_no_script_and_call_no_other_site(text):
+    html = markdown(f"**Look** {text}")
+    assert "<strong>Look</strong>" in html
+    assert not any(part in html for part in ("<img", "<script", 'href="javascript'))
+
+
+def test_markup_stays_text_on_every_page(signed_in, coordinator):
+    study = make_study(coordinator, title=MARKUP, slug="marked", question=MARKUP, labels=[MARKUP, "no"])
+    make_observer(study, MARKUP, cohort=MARKUP)
+    make_observer(study, "", user=coordinator)
+    study.items.filter(name="cell_0.png").update(name=MARKUP, group=MARKUP, excluded_reason=MARKUP)
+    pages = [f"/studies/marked/{page}" for page in ("", "settings/", "instructions/", "images/", "people/", "log/")]
+    for url in ["/", "/observe/marked/", "/observe/marked/welcome/", *pages]:
+        text = signed_in.get(url).text
+        assert "&lt;img src=x" in text
+        assert "<img src=x" not in text
+
+
+def test_examples_are_shown_with_the_instructions(signed_in, study, coordinator):
+    file = io.BytesIO(noise_png(50))
+    file.name = "patient 12.png"
+    signed_in.post("/studies/pilot/instructions/", {"label": study.labels.first().pk, "images": file})
+    people.join(study=study, user=coordinator)
+    url = f"/observe/pilot/examples/{Example.objects.get().pk}.png"
+    assert url in signed_in.get("/observe/pilot/welcome/").text
+    assert signed_in.get(url).getvalue().startswith(b"\x89PNG")
+
+
+def test_time_left_goes_by_each_observers_own_pace(coordinator):
+    study = make_study(coordinator, items=15)
+    vote_all(make_observer(study, "started"), "yes", most=10)  # two seconds each
+    make_observer(study, "not yet")
+    assert [(work.done, work.seconds_left) for work in people.workloads(study)] == [(10, 10), (0, 30)]
