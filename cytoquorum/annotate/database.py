@@ -33,8 +33,14 @@ def changing(study: Study) -> Iterator[None]:
     PostgreSQL, as on SQLite, what is read inside the block stays true until the block ends.
     """
     with writing():
-        Study.objects.filter(pk=study.pk).update(revision=models.F("revision") + 1)
+        execute("UPDATE annotate_study SET revision = revision + 1 WHERE id = %s", study.pk)
         yield
+
+
+def execute(statement: str, *values: Any) -> None:
+    """Plain SQL, for the path that every vote takes. The ORM spends ten times as long building a query as it runs."""
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values)
 
 
 def log(study: Study, by: User | None, text: str) -> None:

@@ -17,6 +17,13 @@ from cytoquorum.annotate.models.votes import Import, Turn
 BLOCK_SIZE = 200
 LOOK_AHEAD = 4  # the image on screen, and those that the page holds ready
 
+# Plain SQL, since every vote asks for this: see `database.execute`.
+FRONT_OF_QUEUE = f"""
+    SELECT turn.* FROM annotate_turn turn JOIN annotate_item item ON item.id = turn.item_id
+    WHERE turn.observer_id = %s AND NOT turn.answered AND item.excluded_reason = ''
+    ORDER BY turn.place LIMIT {LOOK_AHEAD}
+"""
+
 _shuffle = random.SystemRandom().shuffle
 
 
@@ -25,12 +32,11 @@ def waiting_turns(observer: Observer) -> QuerySet[Turn]:
 
 
 def next_turns(observer: Observer) -> list[Turn]:
-    """The front of the observer's queue, with each turn's item. It is refilled when it runs short."""
-    shown = waiting_turns(observer).filter(item__excluded_reason="").select_related("item").order_by("place")
-    turns = list(shown[:LOOK_AHEAD])
-    while len(turns) < LOOK_AHEAD and _deal_block(observer):
-        turns = list(shown[:LOOK_AHEAD])
-    return turns
+    """The front of the observer's queue. It is refilled when it runs short."""
+    while True:
+        turns = list(Turn.objects.raw(FRONT_OF_QUEUE, [observer.pk]))
+        if len(turns) == LOOK_AHEAD or not _deal_block(observer):
+            return turns
 
 
 def last_place(observer: Observer) -> int:

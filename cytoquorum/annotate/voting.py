@@ -2,11 +2,9 @@
 
 import time
 
-from django.db.models import F
-
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate import dealing
-from cytoquorum.annotate.database import changing
+from cytoquorum.annotate.database import changing, execute
 from cytoquorum.annotate.models.items import Flag
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Label, Study
@@ -24,7 +22,8 @@ def cast_vote(
 ) -> None:
     """Record a vote, or with no label "cannot judge". When this returns, it is on the disk."""
     study = observer.study
-    if label_id is not None and not Label.objects.filter(pk=label_id, study=study).exists():
+    own_label = Label.objects.raw("SELECT id FROM annotate_label WHERE id = %s AND study_id = %s", [label_id, study.pk])
+    if label_id is not None and not own_label:
         raise InputError("The labels have changed. Reload the page.")
     with changing(study):
         turn = _own_turn(observer, token)
@@ -49,13 +48,11 @@ def cast_vote(
             unblinded=observer.unblinded,
             display_changed=display_changed,
         )
-        Turn.objects.filter(pk=turn.pk).update(answered=True)
+        execute("UPDATE annotate_turn SET answered = TRUE WHERE id = %s", turn.pk)
         if turn.corrects_id is None:
-            Observer.objects.filter(pk=observer.pk).update(
-                answered=F("answered") + 1,
-                timed=F("timed") + int(seconds is not None),
-                seconds=F("seconds") + min(seconds or 0, LONGEST_LOOK),
-            )
+            totals = "answered = answered + 1, timed = timed + %s, seconds = seconds + %s"
+            look = int(seconds is not None), min(seconds or 0, LONGEST_LOOK)
+            execute(f"UPDATE annotate_observer SET {totals} WHERE id = %s", *look, observer.pk)
             observer.answered += 1
 
 
@@ -89,10 +86,10 @@ def flag(*, observer: Observer, token: str, note: str) -> None:
 
 
 def _own_turn(observer: Observer, token: str) -> Turn:
-    try:
-        return Turn.objects.get(token=token, observer=observer)
-    except Turn.DoesNotExist:
-        raise InputError("That image is no longer in your queue.") from None
+    found = Turn.objects.raw("SELECT * FROM annotate_turn WHERE token = %s AND observer_id = %s", [token, observer.pk])
+    if not found:
+        raise InputError("That image is no longer in your queue.")
+    return found[0]
 
 
 def _check_open(observer: Observer) -> None:

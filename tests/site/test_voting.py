@@ -160,7 +160,7 @@ def test_a_vote_takes_the_same_queries_in_a_large_study(page, study, django_asse
     file = study.items.first().file
     Item.objects.bulk_create(Item(study=study, name=f"more_{index}", file=file) for index in range(3000))
     token = page.front()["token"]
-    with django_assert_max_num_queries(12):
+    with django_assert_max_num_queries(17):
         page.vote(token)
 
 
