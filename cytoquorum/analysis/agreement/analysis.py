@@ -1,0 +1,268 @@
+"""The whole observer analysis of one vote table. Each part is worked out when it is first asked for."""
+
+import dataclasses
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cytoquorum.analysis.agreement import chance, history, pairs, scoring
+from cytoquorum.analysis.agreement.arrays import (
+    Floats,
+    Ints,
+    by_observers,
+    cross_count,
+    label_grid,
+    places_on_item,
+    ranks,
+    select,
+)
+from cytoquorum.analysis.agreement.coefficients import Coefficients, coefficients
+from cytoquorum.analysis.agreement.cohorts import Cohort, compare_cohorts
+from cytoquorum.analysis.agreement.consensus import NO_LABEL, Consensus, find_consensus
+from cytoquorum.analysis.agreement.groups import GroupCounts, count_groups
+from cytoquorum.analysis.agreement.observers import Comparisons, Outlier, find_outliers
+from cytoquorum.analysis.agreement.resampling import Resampler
+from cytoquorum.analysis.agreement.settings import Settings
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.votes.table import VoteTable
+
+if TYPE_CHECKING:
+    from cytoquorum.analysis.agreement.estimate import Estimate
+
+# Tables of pairs grow with the square of the observers, so they hold the busiest.
+MOST_SHOWN = 40  # on a heat map, and with an interval for each pair
+MOST_LISTED = 200  # in the table of pairs
+MOST_PAIRED = 2000  # in the median and the maximum
+
+
+def analyze(table: VoteTable, **settings: Any) -> "Analysis":
+    """Analyse a vote table. The keywords are the fields of `Settings`. This returns at once."""
+    return Analysis(table, Settings(**settings))
+
+
+class Analysis:
+    """Arrays over items, observers and labels are indexed as the table's names are."""
+
+    def __init__(self, table: VoteTable, settings: Settings) -> None:
+        if not len(table.labels):
+            raise InputError("There are no votes to analyse.")
+        settings.check(table)
+        self.given, self.settings = table, settings
+        self.items, self.observers, self.labels = table.items, table.observers, table.labels
+        self.cohort_of = [settings.cohorts.get(name, "") for name in table.observers]
+        counting = settings.counting_cohorts
+        self._kept = np.array([name not in settings.left_out for name in table.observers], dtype=bool)
+        in_counting = np.array([counting is None or cohort in counting for cohort in self.cohort_of], dtype=bool)
+        self.table = by_observers(table, self._kept & in_counting)  # the votes that count
+
+    def but(self, **changes: Any) -> "Analysis":
+        """The same votes under other settings, such as one more observer left out."""
+        return Analysis(self.given, dataclasses.replace(self.settings, **changes))
+
+    # The votes
+
+    @cached_property
+    def tallies(self) -> Ints:
+        return self.table.tallies()
+
+    @cached_property
+    def label_counts(self) -> Ints:
+        """As (observers, labels)."""
+        return cross_count(self.table.observer, self.table.label, (len(self.observers), len(self.labels)))
+
+    @cached_property
+    def voters(self) -> Ints:
+        """The observers who have a vote that counts."""
+        return np.flatnonzero(self.label_counts.any(axis=1))
+
+    @cached_property
+    def positive(self) -> int:
+        """The label that bias, precision and recall are about. Unless told, the rarest: that is what people seek."""
+        if self.settings.positive is not None:
+            return list(self.labels).index(self.settings.positive)
+        totals = np.bincount(self.given.label, minlength=len(self.labels))
+        return int(np.argmin(np.where(totals > 0, totals, len(self.given) + 1)))
+
+    @cached_property
+    def item_ranks(self) -> Ints:
+        return ranks(self.items)
+
+    def busiest(self, most: int) -> Ints:
+        """The observers with the most votes, in the table's order."""
+        order = np.lexsort((ranks(self.observers)[self.voters], -self.label_counts[self.voters].sum(axis=1)))
+        return np.sort(self.voters[order[:most]])
+
+    @cached_property
+    def shown(self) -> Ints:
+        return self.busiest(MOST_SHOWN)
+
+    # Agreement and bias
+
+    def _unbiased(self, table: VoteTable) -> VoteTable:
+        """Early stopping gives hard items more votes. The first few, which every item gets, are a fair sample."""
+        first = self.settings.stopped_early
+        return table if first is None else select(table, places_on_item(table) < first)
+
+    @cached_property
+    def compared(self) -> VoteTable:
+        """The votes that agreement and bias rest on."""
+        return self._unbiased(self.table)
+
+    @cached_property
+    def compared_tallies(self) -> Ints:
+        return self.tallies if self.compared is self.table else self.compared.tallies()
+
+    @cached_property
+    def resampler(self) -> Resampler:
+        voted = np.bincount(self.given.item, minlength=len(self.items)) > 0
+        return Resampler(self.item_ranks, self.settings.groups, voted, resample=self.settings.intervals)
+
+    @cached_property
+    def coefficients(self) -> Coefficients:
+        return coefficients(self.compared_tallies, self.resampler, ordered=self.settings.ordered)
+
+    @cached_property
+    def median_and_max(self) -> tuple[float, float]:
+        return pairs.median_and_max(self.compared, self.busiest(MOST_PAIRED))
+
+    @cached_property
+    def grid(self) -> NDArray[np.int16]:
+        """The labels of the shown observers, as (shown, items), with -1 for no vote."""
+        return label_grid(self.compared, self.shown)
+
+    def pairs(self, most: int = MOST_LISTED) -> list[tuple[str, str, pairs.Pair]]:
+        """Cohen's kappa of every two among the busiest observers, with their names."""
+        who = self.busiest(most)
+        resampler = self.resampler if len(who) <= MOST_SHOWN else self.but(intervals=False).resampler
+        grid = label_grid(self.compared, who)
+        found = pairs.compare_pairs(grid, len(self.labels), resampler, ordered=self.settings.ordered)
+        return [(self.observers[who[pair.first]], self.observers[who[pair.second]], pair) for pair in found]
+
+    @cached_property
+    def comparisons(self) -> Comparisons:
+        return Comparisons(self.compared, self.compared_tallies, self.resampler)
+
+    @cached_property
+    def outliers(self) -> list[Outlier]:
+        names = sorted({self.cohort_of[observer] for observer in self.voters})
+        cohorts = [self.comparisons]
+        if len(names) > 1:
+            tables = [by_observers(self.compared, [cohort == name for cohort in self.cohort_of]) for name in names]
+            cohorts = [Comparisons(table, table.tallies(), self.resampler) for table in tables]
+        return find_outliers(cohorts, positive=self.positive, ordered=self.settings.ordered)
+
+    @cached_property
+    def self_agreement(self) -> scoring.Scores | None:
+        repeats = self.settings.repeats
+        return scoring.self_agreement(self.table, repeats) if repeats is not None and len(repeats) else None
+
+    # Consensus
+
+    @cached_property
+    def consensus(self) -> Consensus:
+        told = self.settings
+        return find_consensus(
+            self.tallies,
+            told.alpha,
+            planned=told.planned,
+            final=told.final,
+            cannot_judge=told.cannot_judge,
+            settled=told.settled,
+            given_up=told.given_up,
+        )
+
+    @cached_property
+    def panel(self) -> int:
+        """The planned votes for an item, or else the commonest number."""
+        votes = self.consensus.votes
+        return self.settings.planned or int(np.bincount(votes[votes > 0], minlength=1).argmax())
+
+    @cached_property
+    def on_consensus(self) -> VoteTable:
+        """The votes on items that pass their limit, provisional ones included."""
+        return select(self.table, self.consensus.label[self.table.item] != NO_LABEL)
+
+    @cached_property
+    def unanimity(self) -> chance.Unanimity:
+        agreement = self.coefficients.mean_agreement.value
+        return chance.unanimity(self.compared_tallies, agreement, simulate=self.settings.intervals)
+
+    @cached_property
+    def consensus_by_chance(self) -> Floats:
+        return chance.consensus_by_chance(self.table, self.label_counts, self.item_ranks, self.settings.alpha)
+
+    @cached_property
+    def growth(self) -> history.Growth:
+        return history.growth(self.table, self.item_ranks, self.consensus, self.settings)
+
+    def _score(self, reference: NDArray[np.integer]) -> scoring.Scores:
+        return scoring.score(self.table.observer, self.table.label, reference, len(self.observers), self.positive)
+
+    @cached_property
+    def against_others(self) -> tuple[scoring.Scores, Ints]:
+        """Each observer against a consensus made without them, and on how many items that was a mere majority."""
+        verdict, by_majority = scoring.others_verdict(self.table, self.tallies, self.settings.alpha)
+        if self.settings.cannot_judge is not None:
+            verdict[(self.settings.cannot_judge > self.consensus.votes)[self.table.item]] = NO_LABEL
+        majorities = self.table.observer[by_majority & (verdict != NO_LABEL)]
+        return self._score(verdict), np.bincount(majorities, minlength=len(self.observers))
+
+    @cached_property
+    def against_consensus(self) -> scoring.Scores:
+        """The paper's version, which flatters: each observer helped to make this consensus."""
+        return self._score(self.consensus.label[self.table.item])
+
+    # Cohorts, experts and groups
+
+    @cached_property
+    def cohorts(self) -> list[Cohort]:
+        if len(set(self.cohort_of)) < 2:
+            return []
+        table = self._unbiased(by_observers(self.given, self._kept))
+        return compare_cohorts(table, self.cohort_of, self.resampler, self.positive)
+
+    @cached_property
+    def expert_tallies(self) -> Ints:
+        experts = set(self.settings.experts)
+        return by_observers(self.given, self._kept & np.array([n in experts for n in self.observers], bool)).tallies()
+
+    @cached_property
+    def against_experts(self) -> Ints:
+        """The items whose consensus is not the label that most of the experts gave them."""
+        theirs, ours = find_consensus(self.expert_tallies).majority, self.consensus.label
+        return np.flatnonzero((theirs != NO_LABEL) & (ours != NO_LABEL) & (theirs != ours))
+
+    @cached_property
+    def groups(self) -> GroupCounts | None:
+        groups = self.settings.groups
+        return count_groups(self.table, groups, self.consensus, self.positive) if groups and any(groups) else None
+
+    # The best estimate and the truth
+
+    @cached_property
+    def estimate(self) -> "Estimate | None":
+        if not (self.settings.estimate and len(self.table)):
+            return None
+        from cytoquorum.analysis.agreement.estimate import best_estimate
+
+        return best_estimate(self.table)
+
+    @cached_property
+    def against_truth(self) -> scoring.Scores | None:
+        return None if self.settings.truth is None else self._score(self.settings.truth[self.table.item])
+
+    @cached_property
+    def truth_accuracy(self) -> dict[str, float]:
+        """Of the plurality and the estimate, on the items that have a vote and a truth."""
+        if (truth := self.settings.truth) is None:
+            return {}
+        estimate = np.nan if self.estimate is None else self.score_labels(self.estimate.labels).accuracy[0]
+        return {"plurality": scoring.plurality_accuracy(self.tallies, truth), "estimate": float(estimate)}
+
+    def score_labels(self, labels: NDArray[np.integer]) -> scoring.Scores:
+        """One label for each item, or NO_LABEL, against the truth."""
+        assert self.settings.truth is not None
+        truth = np.where((labels != NO_LABEL) & (self.consensus.votes > 0), self.settings.truth, NO_LABEL)
+        return scoring.score(np.zeros(len(truth), dtype=np.int64), labels, truth, 1, self.positive)

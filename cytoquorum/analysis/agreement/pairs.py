@@ -1,0 +1,96 @@
+"""Observers two at a time, each pair on the items that both labelled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cytoquorum.analysis.agreement.arrays import Floats, Ints, cross_count, label_grid, ratio
+from cytoquorum.analysis.agreement.resampling import Interval, Resampler, interval
+from cytoquorum.analysis.votes.table import VoteTable
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: int  # rows of the grid
+    second: int
+    common: int
+    agreement: Interval
+    cohen_kappa: Interval
+    linear_kappa: Interval | None = None  # only for ordered labels
+    quadratic_kappa: Interval | None = None
+
+
+def shared_and_alike(grid: NDArray[np.int16], labels: int) -> tuple[Floats, Floats]:
+    """For every two rows of a label grid, the items that both labelled, and those that they labelled alike."""
+    shared, alike = np.zeros((2, len(grid), len(grid)))
+    step = 4_000_000 // max(len(grid), 1)  # keeps the blocks small, and their sums exact in 32 bits
+    for start in range(0, grid.shape[1], step):
+        block = grid[:, start : start + step]
+        shared += _overlaps(block >= 0)
+        for label in range(labels):
+            alike += _overlaps(block == label)
+    return shared, alike
+
+
+def _overlaps(marks: NDArray[np.bool_]) -> NDArray[np.float32]:
+    ones = marks.astype(np.float32)
+    return ones @ ones.T
+
+
+def _sparse_shared_and_alike(table: VoteTable, who: Ints) -> tuple[Floats, Floats]:
+    from scipy import sparse
+
+    def overlaps(column: NDArray[np.integer], columns: int) -> Floats:
+        ones = np.ones(len(table), dtype=np.int32)
+        marks = sparse.csr_array((ones, (table.observer, column)), shape=(len(table.observers), columns))[who]
+        return (marks @ marks.T).toarray()
+
+    items, labels = len(table.items), len(table.labels)
+    return overlaps(table.item, items), overlaps(table.item.astype(np.int64) * labels + table.label, items * labels)
+
+
+def median_and_max(table: VoteTable, who: Ints) -> tuple[float, float]:
+    """Of the agreement of pairs among these observers. The median weights a pair by its common items."""
+    if len(who) * len(table.items) <= max(20 * len(table), 1_000_000):
+        shared, alike = shared_and_alike(label_grid(table, who), len(table.labels))
+    else:
+        shared, alike = _sparse_shared_and_alike(table, who)
+    met = np.triu(shared > 0, 1)
+    if not met.any():
+        return np.nan, np.nan
+    values, value = np.unique(alike[met] / shared[met], return_inverse=True)
+    weight_so_far = np.cumsum(np.bincount(value, shared[met]))
+    middle = [np.searchsorted(weight_so_far, weight_so_far[-1] / 2, side) for side in ("left", "right")]
+    return float(values[middle].mean()), float(values[-1])
+
+
+def count_differences(grid: NDArray[np.int16], label: int) -> Floats:
+    """How many more times the row's observer chose the label than the column's, on their common items."""
+    chosen = np.array([(grid[:, row == label] >= 0).sum(axis=1) for row in grid], dtype=np.float64)
+    return chosen - chosen.T
+
+
+def compare_pairs(grid: NDArray[np.int16], labels: int, resampler: Resampler, *, ordered: bool) -> list[Pair]:
+    """Agreement and Cohen's kappa (1960, weighted 1968) of every two rows that have an item in common."""
+    steps = np.abs(np.subtract.outer(np.arange(labels), np.arange(labels)))
+    distances = [np.minimum(steps, 1), steps, steps**2] if ordered else [np.minimum(steps, 1)]
+    shape = labels, resampler.bundles
+    pairs = []
+    for first, row in enumerate(grid):
+        seen = np.flatnonzero(row >= 0)
+        own, bundles = row[seen], resampler.bundle[seen]
+        for second in range(first + 1, len(grid)):
+            other = grid[second, seen]
+            both = np.flatnonzero(other >= 0)
+            if not len(both):
+                continue
+            one, two, bundle = own[both], other[both], bundles[both]
+            apart = [np.bincount(bundle, distance[one, two], resampler.bundles) for distance in distances]
+            by_bundle = np.vstack([cross_count(one, bundle, shape), cross_count(two, bundle, shape), *apart])
+            ones, twos, observed = np.split(resampler.sums_of_bundles(by_bundle), [labels, 2 * labels])
+            common = ones.sum(axis=0)
+            expected = [(ones * (distance @ twos)).sum(axis=0) for distance in distances]
+            kappas = [interval(draws) for draws in 1 - ratio(observed * common, expected)]
+            pairs.append(Pair(first, second, len(both), interval(1 - ratio(observed[0], common)), *kappas))
+    return pairs

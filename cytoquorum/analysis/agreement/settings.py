@@ -1,0 +1,77 @@
+"""Everything that an analysis may be told beyond the votes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cytoquorum.analysis.agreement.consensus import DEFAULT_ALPHA
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.votes.table import VoteTable
+
+MOST_GRADES = 30  # ordered figures take every pair of grades
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Arrays and `groups` have one entry for each of the table's items. Observers and labels go by name."""
+
+    alpha: float = DEFAULT_ALPHA
+    positive: str | None = None  # by default the label with the fewest votes
+    ordered: bool = False  # the table's labels are grades, lowest first
+    cutoff: int | None = None  # a group is positive with this many positive items, or more
+
+    # How far the study is, as `find_consensus` takes it. By default the table is finished.
+    planned: int | None = None
+    final: NDArray[np.bool_] | None = None
+    cannot_judge: NDArray[np.integer] | None = None
+    settled: NDArray[np.integer] | None = None
+    given_up: NDArray[np.bool_] | None = None
+    # Under early stopping, the fewest votes after which the rule can stop. Agreement and bias then rest on that
+    # many first votes of each item, which every item gets however hard it is.
+    stopped_early: int | None = None
+
+    groups: Sequence[str] | None = None  # patient or slide; "" for an item in none
+    cohorts: Mapping[str, str] = field(default_factory=dict)  # observer: cohort
+    counting_cohorts: Collection[str] | None = None  # the others only appear where cohorts are compared
+    experts: Collection[str] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)  # observer: reason
+    repeats: VoteTable | None = None  # later readings, indexed as the table is
+    truth: NDArray[np.integer] | None = None  # a label's index, or a negative number where unknown
+
+    model_votes: Mapping[str, NDArray[np.integer]] = field(default_factory=dict)  # model: labels, as for `truth`
+    model_scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # model: {field of Scores: value}
+
+    # The costly parts.
+    intervals: bool = True
+    estimate: bool = True
+    planner: bool = True
+
+    def check(self, table: VoteTable) -> None:
+        if not 0 < self.alpha < 1:
+            raise InputError(f"α must lie between 0 and 1, not {self.alpha}.")
+        if self.positive is not None and self.positive not in table.labels:
+            raise InputError(f"The positive label {self.positive!r} is not among the labels: {_some(table.labels)}.")
+        if self.ordered and len(table.labels) > MOST_GRADES:
+            raise InputError(f"Up to {MOST_GRADES} labels can be ordered, and these votes have {len(table.labels)}.")
+        if self.cutoff is not None and (self.positive is None or not any(self.groups or ())):
+            raise InputError(
+                "A cut-off counts positive items in each group, so it needs the positive label and items with a group."
+            )
+        if self.cutoff is not None and self.cutoff < 1:
+            raise InputError(f"The cut-off must be at least 1, not {self.cutoff}.")
+        if self.stopped_early is not None and self.stopped_early < 2:
+            raise InputError("Agreement needs at least the first 2 votes of each item.")
+        known = set(table.observers)
+        for name in (*self.left_out, *self.experts):
+            if name not in known:
+                raise InputError(f"There is no observer called {name!r}. The observers are: {_some(table.observers)}.")
+        for name in ("final", "cannot_judge", "settled", "given_up", "groups", "truth"):
+            values = getattr(self, name)
+            if values is not None and len(values) != len(table.items):
+                raise InputError(f"`{name}` has {len(values)} entries for {len(table.items)} items.")
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:20]) + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")

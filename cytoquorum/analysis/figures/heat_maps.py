@@ -1,0 +1,174 @@
+"""Charts that colour the cells of a table: pairs of observers, pairs of labels, and bias for each label."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cytoquorum.analysis.agreement.analysis import Analysis
+from cytoquorum.analysis.agreement.arrays import Floats, label_grid, ratio
+from cytoquorum.analysis.agreement.coefficients import label_pairs
+from cytoquorum.analysis.agreement.consensus import NO_LABEL
+from cytoquorum.analysis.agreement.observers import FEWEST_ITEMS
+from cytoquorum.analysis.agreement.pairs import shared_and_alike
+from cytoquorum.analysis.figures.chart import GREY, INK, VERMILION, Chart, short
+from cytoquorum.analysis.report.wording import counted, percent, quoted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_WRITTEN = 16  # columns whose cells still have room for a number
+MOST_LABELS = 20
+
+
+def _draw(
+    figure: "Figure",
+    *,
+    values: Floats,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    scale: str,
+    limits: tuple[float, float],
+    colours: str = "Blues",
+    titles: tuple[str, str] = ("", ""),
+    inks: Sequence[str] = (),
+) -> None:
+    """`inks` colours the names of the rows, and of the columns where those are the same."""
+    axes = figure.subplots()
+    edges = np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
+    mesh = axes.pcolormesh(*edges, values, cmap=colours, vmin=limits[0], vmax=limits[1], edgecolors="white", lw=0.5)
+    axes.set_facecolor("#EEEFF1")
+    size = 8.5 if len(rows) <= MOST_WRITTEN else 6.5
+    upright = sum(len(short(name)) + 2 for name in columns) > 55
+    axes.set_xticks(range(len(columns)), [short(name) for name in columns], size=size, rotation=90 * upright)
+    axes.set_yticks(range(len(rows)), [short(name) for name in rows], size=size)
+    for names in [axes.get_yticklabels(), axes.get_xticklabels()][: 2 if rows == columns else 1]:
+        for name, ink in zip(names, inks, strict=False):
+            name.set_color(ink)
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    axes.set(ylabel=titles[0], xlabel=titles[1])
+    if len(columns) <= MOST_WRITTEN and values.size <= MOST_WRITTEN**2:
+        dark = mesh.to_rgba(values)[..., :3] @ [0.3, 0.59, 0.11] < 0.5
+        for row, column in np.argwhere(~np.isnan(values)):
+            number, ink = f"{values[row, column]:z.0f}".replace("-", "−"), "white" if dark[row, column] else INK
+            axes.text(column, row, number, ha="center", va="center", size=8, color=ink, in_layout=False)
+    bar = figure.colorbar(mesh, label=scale, aspect=30, shrink=0.85)
+    bar.outline.set_visible(False)  # type: ignore[operator]
+
+
+def _inks(analysis: Analysis) -> list[str]:
+    return [INK if items >= FEWEST_ITEMS else GREY for items in analysis.comparisons.shared_items[analysis.shown]]
+
+
+def _among(analysis: Analysis) -> str:
+    shown, voters = len(analysis.shown), len(analysis.voters)
+    return f" Shown are the {shown} busiest of {voters:,} observers." if shown < voters else ""
+
+
+def agreement_maps(analysis: Analysis) -> list[Chart]:
+    """For all items and for the consensus set, on one scale. A model's row enters no figure in the reading."""
+    models = analysis.settings.model_votes
+    people = len(analysis.shown)
+    names = [analysis.observers[observer] for observer in analysis.shown] + [f"{name} (model)" for name in models]
+    inks = _inks(analysis) + [VERMILION] * len(models)
+    passing = analysis.consensus.label != NO_LABEL
+    grids = {"agreement-all": ("all items", np.vstack([analysis.grid, *models.values()]))}
+    if passing.any():
+        grid = np.vstack([label_grid(analysis.table, analysis.shown), *models.values()])
+        grids["agreement-consensus"] = "the consensus set", grid[:, passing]
+
+    charts, lowest = [], 90.0
+    for name, (subject, grid) in grids.items():
+        shared, alike = shared_and_alike(grid, len(analysis.labels))
+        np.fill_diagonal(shared, 0)
+        values = ratio(alike, shared)
+        lowest = min(lowest, np.floor(10 * np.min(values, where=shared > 0, initial=1)) * 10)
+        first, second = np.nonzero(np.triu(shared))
+        rows = [[names[a], names[b], int(shared[a, b]), values[a, b]] for a, b in zip(first, second, strict=True)]
+        reading = _pairs_reading(names, shared[:people, :people], alike[:people, :people]) + _among(analysis)
+        scale = "Items labelled alike (%)"
+        draw = partial(
+            _draw, values=100 * values, rows=names, columns=names, scale=scale, limits=(lowest, 100), inks=inks
+        )
+        size = (6.4, 5.4) if len(names) > 4 else (4.8, 3.6)
+        header = ["observer", "other", "common_items", "agreement"]
+        charts.append(Chart(name, f"Agreement on {subject}", reading, header, rows, draw, size))
+    return charts
+
+
+def _pairs_reading(names: list[str], shared: Floats, alike: Floats) -> str:
+    if not shared.any():
+        return "No two of these observers have labelled the same item."
+    mean = f"Pairs agree on {percent(alike[shared > 0].sum() / shared.sum())} of their common items"
+    enough = np.triu(shared >= FEWEST_ITEMS)
+    if enough.sum() < 2:
+        return f"{mean}."
+    values = np.where(enough, ratio(alike, shared), np.nan)
+    if np.nanmin(values) == np.nanmax(values):
+        return f"{mean}."
+    ends = [np.unravel_index(end, values.shape) for end in (np.nanargmin(values), np.nanargmax(values))]
+    low, high = (f"{percent(values[a, b])} ({names[a]} and {names[b]})" for a, b in ends)
+    return f"{mean}, from {low} to {high}."
+
+
+def _commonest_labels(analysis: Analysis) -> np.ndarray:
+    return np.sort(np.argsort(-analysis.tallies.sum(axis=0), kind="stable")[:MOST_LABELS])
+
+
+def label_confusion(analysis: Analysis) -> Chart:
+    pairs, labels = label_pairs(analysis.compared_tallies), analysis.labels
+    shares = ratio(pairs, pairs.sum(axis=1, keepdims=True))
+    mixed = np.triu(pairs, 1)
+    reading = "No two observers gave an item different labels."
+    if mixed.any():
+        one, other = np.unravel_index(mixed.argmax(), mixed.shape)
+        reading = (
+            f"{quoted(labels[one])} and {quoted(labels[other])} are confused most: they make up "
+            f"{percent(mixed.max() / mixed.sum())} of all disagreements."
+        )
+    rows = [[labels[one], labels[other], pairs[one, other], shares[one, other]] for one, other in np.argwhere(pairs)]
+    drawn = _commonest_labels(analysis)
+    if len(drawn) < len(labels):
+        reading += f" Shown are the {len(drawn)} commonest of {counted(len(labels), 'label')}."
+    names = [labels[label] for label in drawn]
+    draw = partial(
+        _draw,
+        values=100 * shares[np.ix_(drawn, drawn)],
+        rows=names,
+        columns=names,
+        scale="Share of the row (%)",
+        limits=(0, 100),
+        titles=("One observer said", "Another said"),
+    )
+    header = ["one_said", "another_said", "pairs", "share"]
+    return Chart("label-confusion", "Which labels get confused", reading, header, rows, draw, (6.4, 4.8))
+
+
+def bias_by_label(analysis: Analysis) -> Chart:
+    values = 100 * np.column_stack([rates.value for rates in analysis.comparisons.bias])
+    rows = [[analysis.observers[observer], *values[observer]] for observer in analysis.voters]
+    sizes = np.where(analysis.comparisons.shared_items[:, None] >= FEWEST_ITEMS, np.abs(values), 0)
+    reading = "Red is a label that an observer chooses more often than the others do, and blue less often."
+    if sizes.any():
+        observer, label = np.unravel_index(sizes.argmax(), sizes.shape)
+        reading += (
+            f" The strongest leaning is {analysis.observers[observer]}'s, "
+            f"{'toward' if values[observer, label] > 0 else 'away from'} {quoted(analysis.labels[label])}."
+        )
+    drawn, widest = _commonest_labels(analysis), max(float(sizes[analysis.shown].max()), 10)
+    draw = partial(
+        _draw,
+        values=values[np.ix_(analysis.shown, drawn)],
+        rows=[analysis.observers[observer] for observer in analysis.shown],
+        columns=[analysis.labels[label] for label in drawn],
+        scale="Bias Δ per 100 common items",
+        limits=(-widest, widest),
+        colours="RdBu_r",
+        inks=_inks(analysis),
+    )
+    size = 6.4, min(2.6 + 0.16 * len(analysis.shown), 6.4)
+    header = ["observer", *analysis.labels]
+    return Chart("bias-by-label", "Bias for each label", reading + _among(analysis), header, rows, draw, size)

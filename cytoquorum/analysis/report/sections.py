@@ -1,0 +1,25 @@
+"""The results in the order that they are read. The dashboard and report.html both show these."""
+
+from collections.abc import Callable
+
+from cytoquorum.analysis.agreement.analysis import Analysis
+from cytoquorum.analysis.report import further_sections, panel_sections
+from cytoquorum.analysis.report.blocks import Section
+
+SECTIONS: dict[str, Callable[[Analysis], Section | None]] = {
+    "left-out": further_sections.left_out_section,
+    "agreement": panel_sections.agreement_section,
+    "observers": panel_sections.observers_section,
+    "consensus": panel_sections.consensus_section,
+    "cohorts": further_sections.cohorts_section,
+    "groups": further_sections.groups_section,
+    "estimate": further_sections.estimate_section,
+    "truth": further_sections.truth_section,
+}
+
+
+def sections(analysis: Analysis) -> list[Section]:
+    """Those that have something to say. Their charts are not drawn yet."""
+    if not len(analysis.table):
+        return []
+    return [section for build in SECTIONS.values() if (section := build(analysis))]

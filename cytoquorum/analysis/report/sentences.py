@@ -1,0 +1,214 @@
+"""What the figures say, in plain words."""
+
+import numpy as np
+
+from cytoquorum.analysis.agreement.analysis import Analysis
+from cytoquorum.analysis.agreement.consensus import (
+    CONSENSUS,
+    DISPUTED,
+    PROVISIONAL,
+    TOO_FEW,
+    chance_level,
+    consensus_limit,
+    fewest_votes,
+)
+from cytoquorum.analysis.agreement.observers import FEWEST_ITEMS, Outlier
+from cytoquorum.analysis.report.blocks import NUMBER, written
+from cytoquorum.analysis.report.wording import counted, listed, percent, quoted
+
+# Landis and Koch's (1977) words, by the kappa that each goes up to.
+KAPPA_WORDS = {0.0: "no better than chance", 0.2: "slight", 0.4: "fair", 0.6: "moderate", 0.8: "substantial"}
+
+
+def headline(analysis: Analysis) -> list[str]:
+    """How far the study is, how well people agree, how large the consensus set is, and who stands apart."""
+    if not len(analysis.table):
+        return ["No votes count yet, so there is nothing to compare."]
+    sentences = [progress(analysis), agreement(analysis), kappa_caveat(analysis), consensus(analysis), apart(analysis)]
+    return [sentence for sentence in sentences if sentence]
+
+
+def progress(analysis: Analysis) -> str:
+    cast = f"{counted(len(analysis.voters), 'observer')} cast {counted(len(analysis.table), 'vote')}"
+    items, planned = counted(len(analysis.items), "item"), analysis.settings.planned
+    if not planned:
+        return f"{cast} on {items}."
+    if analysis.settings.settled is not None:
+        done = analysis.consensus.count(CONSENSUS) + analysis.consensus.count(DISPUTED)
+        return f"{cast}, and voting has ended on {done:,} of {items}."
+    share = np.minimum(analysis.consensus.votes, planned).mean() / planned
+    return f"{cast} on {items}: {percent(share)} of the plan of {counted(planned, 'vote')} for each."
+
+
+def agreement(analysis: Analysis) -> str:
+    found = analysis.coefficients
+    if not found.items:
+        return "Agreement is undefined, because no item has votes from two observers."
+    sentence = f"Two observers give an item the same label {percent(found.mean_agreement.value)} of the time"
+    kappa = found.fleiss_kappa
+    if np.isnan(kappa.value):
+        return f"{sentence}."
+    word = next((word for top, word in KAPPA_WORDS.items() if round(kappa.value, 2) <= top), "almost perfect")
+    ends = (
+        "" if np.isnan(kappa.low) else f", 95% interval {written(kappa.low, NUMBER)} to {written(kappa.high, NUMBER)}"
+    )
+    few = f" That rests on only {counted(found.items, 'item')}." if found.items < FEWEST_ITEMS else ""
+    return f"{sentence} (Fleiss' kappa {written(kappa.value, NUMBER)}{ends}: {word}).{few}"
+
+
+def kappa_caveat(analysis: Analysis) -> str:
+    """Why kappa is undefined, or low while agreement is high."""
+    found = analysis.coefficients
+    if not found.items:
+        return ""
+    totals = analysis.compared_tallies[analysis.compared_tallies.sum(axis=1) >= 2].sum(axis=0)
+    commonest = quoted(analysis.labels[totals.argmax()])
+    if np.isnan(found.fleiss_kappa.value):
+        return (
+            f"Kappa and alpha are undefined, because every vote that can be compared is {commonest}: "
+            "chance alone would give that agreement."
+        )
+    if found.mean_agreement.value >= 0.75 and found.fleiss_kappa.value < 0.6 and found.chance_agreement >= 0.6:
+        return (
+            f"Kappa is low although agreement is high, because {percent(totals.max() / totals.sum())} of the votes are "
+            f"{commonest}, so chance alone gives {percent(found.chance_agreement)} agreement. Gwet's AC1, which a "
+            f"common label does not pull down, is {written(found.gwet_ac1.value, NUMBER)}."
+        )
+    return ""
+
+
+def consensus(analysis: Analysis) -> str:
+    found, panel = analysis.consensus, analysis.panel
+    labels, alpha = max(len(analysis.labels), 2), analysis.settings.alpha
+    final, provisional = found.count(CONSENSUS), found.count(PROVISIONAL)
+    if consensus_limit(panel, labels, alpha) is None and not final + provisional:
+        needed = fewest_votes(labels, alpha)
+        return (
+            f"With {counted(panel, 'vote')} for an item, even a unanimous label could be chance (α = {alpha:g}), so "
+            f"there is no consensus set: that takes {counted(needed - panel, 'more observer')}. The unanimous set has "
+            f"{counted(found.pick('unanimous')[0].sum(), 'item')}, and the majority set "
+            f"{found.pick('majority')[0].sum():,}."
+        )
+    rest = [
+        f"{count:,} {one if count == 1 else many}"
+        for count, one, many in [
+            (provisional, "has a provisional one", "have a provisional one"),
+            (found.count(DISPUTED), "is disputed", "are disputed"),
+            (found.count(TOO_FEW), "has too few votes", "have too few votes"),
+        ]
+        if count
+    ]
+    items = len(analysis.items)
+    sentence = f"{final:,} of {counted(items, 'item')} ({percent(final / items)}) {'has' if final == 1 else 'have'}"
+    return f"{sentence} a consensus{'; ' if rest else ''}{listed(rest)}."
+
+
+def limit(analysis: Analysis) -> list[str]:
+    """The consensus limit, and what it does and does not promise."""
+    panel, labels, alpha = analysis.panel, max(len(analysis.labels), 2), analysis.settings.alpha
+    if analysis.settings.settled is not None:
+        return [
+            f"Items are settled by early stopping. Guessing settles on a given label with a chance below α = {alpha:g}."
+        ]
+    needed, level = consensus_limit(panel, labels, alpha), chance_level(panel, labels, alpha)
+    if needed is None or level is None:
+        return [
+            f"With {labels} labels, a consensus limit takes at least {counted(fewest_votes(labels, alpha), 'vote')}."
+        ]
+    sentences = [
+        f"The limit is {needed} of {counted(panel, 'vote')}. Guessing reaches it for one given label with a chance of "
+        f"{level:.3g} (below α = {alpha:g}), and for {'either' if labels == 2 else 'any'} label with "
+        f"{labels * level:.3g}. That is not the chance that a label is wrong."
+    ]
+    votes = analysis.consensus.votes
+    if ((votes > 0) & (votes != panel)).any():
+        sentences.append("An item with another number of votes has the limit for that number.")
+    if analysis.consensus.count(PROVISIONAL):
+        sentences.append(
+            "A provisional item passes with the votes that it has so far. Further votes can take it out again, so the "
+            "set can shrink."
+        )
+    return sentences
+
+
+def by_chance(analysis: Analysis) -> str:
+    expected = analysis.consensus_by_chance
+    if not expected.any() or analysis.settings.settled is not None:
+        return ""
+    passing = analysis.consensus.count(CONSENSUS) + analysis.consensus.count(PROVISIONAL)
+    sentence = (
+        f"Had the observers voted at their own label rates without looking, about {counted(expected.sum(), 'item')} "
+        f"would pass the limit, against {passing:,} that do."
+    )
+    if expected.sum() > max(passing / 2, 1):
+        sentence += f" So a consensus on {quoted(analysis.labels[expected.argmax()])} says little by itself."
+    return sentence
+
+
+def unanimity(analysis: Analysis) -> str:
+    found, first = analysis.unanimity, analysis.settings.stopped_early
+    if not analysis.coefficients.items:
+        return ""
+    sentence = f"{counted(found.observed, 'item')} {'is' if found.observed == 1 else 'are'} unanimous"
+    sentence += f" in the first {first} votes." if first else "."
+    if np.isnan(found.expected):
+        return f"{sentence} No number is expected, because agreement is below that of guessing."
+    sentence += (
+        f" If all items were equally hard, {found.expected:,.1f} would be expected "
+        f"({found.paper_formula:,.1f} by the paper's formula)."
+    )
+    if found.p_value < 0.05:
+        return f"{sentence} So some items are harder than others (p = {found.p_value:.2g} by simulation)."
+    if found.p_value >= 0.05:
+        return f"{sentence} Chance can explain the difference (p = {found.p_value:.2g} by simulation)."
+    return sentence
+
+
+def _reason(analysis: Analysis, outlier: Outlier) -> str:
+    if outlier.label is not None:
+        return f"choosing {quoted(analysis.labels[outlier.label])} {'more' if outlier.value > 0 else 'less'} often"
+    if outlier.measure == "grade":
+        return f"grading {'higher' if outlier.value > 0 else 'lower'}"
+    return "agreeing less often"
+
+
+def reasons(analysis: Analysis) -> dict[int, str]:
+    """Why each observer who stands apart does, such as "choosing “CTC” less often"."""
+    return {outlier.observer: _reason(analysis, outlier) for outlier in analysis.outliers}
+
+
+def apart(analysis: Analysis) -> str:
+    if len(analysis.voters) < 2:
+        return ""
+    if np.count_nonzero(analysis.comparisons.shared_items >= FEWEST_ITEMS) < 3:
+        return f"Whether anyone stands apart shows once three observers each share {FEWEST_ITEMS} items with others."
+    names: dict[str, list[str]] = {}
+    for observer, reason in reasons(analysis).items():
+        names.setdefault(reason, []).append(analysis.observers[observer])
+    rest = "the rest of their cohort" if analysis.cohorts else "the others"
+    if not names:
+        return f"No observer stands apart from {rest}."
+    if len(names) == 1:
+        [(reason, who)] = names.items()
+        return f"{listed(who)} {'stands' if len(who) == 1 else 'stand'} apart from {rest}, by {reason}."
+    ways = [f"{listed(who, 3)} by {reason}" for reason, who in names.items()]
+    more = "; and more" if len(ways) > 4 else ""
+    return f"{len(analysis.outliers):,} observers stand apart from {rest}: {'; '.join(ways[:4])}{more}."
+
+
+def intervals(analysis: Analysis) -> str:
+    """What the intervals treat as independent."""
+    if analysis.resampler.over_groups:
+        return "Intervals (95%) are over groups, because items of one group resemble each other."
+    if analysis.groups is not None:
+        return "Intervals (95%) are over items, because there are too few groups, so they may be too narrow."
+    return "Intervals (95%) are over items."
+
+
+def stopped_early(analysis: Analysis) -> str:
+    if not (first := analysis.settings.stopped_early):
+        return ""
+    return (
+        f"Early stopping gives hard items more votes, which would lower these figures. So agreement and bias rest on "
+        f"the first {first} votes of each item, which all items get."
+    )

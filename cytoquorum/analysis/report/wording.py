@@ -1,0 +1,25 @@
+"""Small helpers for sentences."""
+
+from collections.abc import Sequence
+
+
+def counted(count: float, noun: str) -> str:
+    """Such as "1 item" and "1,200 items"."""
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """Such as "A, B and C", or "A, B and 40 more"."""
+    names = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most + 1 else list(names)
+    return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
+
+
+def percent(share: float) -> str:
+    """A whole percentage, which never rounds to none or to all."""
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def quoted(label: str) -> str:
+    return f"“{label}”"
