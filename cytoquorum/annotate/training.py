@@ -1,5 +1,167 @@
 """Retraining a study's models as its consensus grows."""
 
+import time
+import uuid
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from django.db.models import F, Q
+from django.utils import timezone
+
+from cytoquorum.analysis import stored
+from cytoquorum.analysis.cutouts.names import METRICS, MODEL_SUFFIX
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate.classifiers import files, latest
+from cytoquorum.annotate.database import changing, log, writing
+from cytoquorum.annotate.jobs import ACTIVE, task
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.classifiers import Retraining, Training
+from cytoquorum.annotate.models.jobs import Job, Queue
+from cytoquorum.annotate.models.studies import Study
+
+if TYPE_CHECKING:
+    from cytoquorum.analysis.cutouts.evaluation import Evaluation
+    from cytoquorum.analysis.cutouts.study import TrainingData
+    from cytoquorum.annotate.classifiers.features import Material
+
+DEBOUNCE_SECONDS = 3
+REST = 3  # after a training, wait this many times as long as it took
+MOST_SECOND_LOOKS = 200
+
 
 def schedule_retraining() -> None:
     """Queue a training for each study whose votes have changed."""
+    busy = Job.objects.filter(task=retrain.name, state__in=ACTIVE).values("study")
+    stale = Study.objects.filter(Q(retraining=None) | Q(retraining__revision__lt=F("revision"))).exclude(pk__in=busy)
+    for study in stale.exclude(retraining__due__gt=timezone.now()):
+        with writing():
+            Retraining.objects.update_or_create(study=study, defaults={"revision": study.revision})
+            retrain.enqueue(study, delay=DEBOUNCE_SECONDS)
+
+
+def choose_training_votes(*, study: Study, by: User | None, all_votes: bool) -> None:
+    with changing(study):
+        Retraining.objects.update_or_create(study=study, defaults={"all_votes": all_votes, "due": None})
+        log(study, by, f"Set the models to learn from {'all votes' if all_votes else 'the consensus set alone'}.")
+
+
+@task(Queue.MODELS, "Retraining the models", keep=False)
+def retrain(job: Job, progress: Progress) -> None:
+    started = time.monotonic()
+    with writing():
+        state, _ = Retraining.objects.get_or_create(study=job.study)
+    try:
+        _retrain(job.study, "default", state.all_votes, progress)
+        missing = ""
+    except InputError as error:
+        missing = str(error)
+    with writing():
+        Retraining.objects.filter(pk=state.pk).update(missing=missing, due=_after_rest(started))
+        _forget_failures(job)
+    if not missing:
+        wait = (state.paper_due - timezone.now()).total_seconds() if state.paper_due else 0
+        retrain_paper.enqueue(job.study, delay=max(wait, 0))
+
+
+@task(Queue.MODELS, "Retraining the paper's models", keep=False)
+def retrain_paper(job: Job, progress: Progress) -> None:
+    started = time.monotonic()
+    try:
+        _retrain(job.study, "paper", False, progress)
+    except InputError:
+        return  # the consensus set has shrunk since this was queued, and the next `retrain` will say so
+    with writing():
+        Retraining.objects.filter(study=job.study).update(paper_due=_after_rest(started))
+        _forget_failures(job)
+
+
+def _after_rest(started: float) -> Any:
+    return timezone.now() + timedelta(seconds=REST * (time.monotonic() - started))
+
+
+def _forget_failures(job: Job) -> None:
+    job.study.jobs.filter(task=job.task, state__in=[Job.State.FAILED, Job.State.CANCELLED]).delete()
+
+
+def _retrain(study: Study, features: str, all_votes: bool, progress: Progress) -> None:
+    from cytoquorum.analysis.cutouts.study import consensus_experiment
+    from cytoquorum.annotate.classifiers.features import Material
+
+    progress("Reading the votes", 0, 0)
+    material = Material(study)
+    inputs = material.digest(all_votes, material.study.display if features == "paper" else None)
+    before = latest.training(study, features)
+    if before and before.inputs == inputs:
+        return
+    data = material.training_data(features, progress)
+    evaluation = consensus_experiment(data, all_votes=all_votes, progress=progress)
+    folder = ""
+    if features == "default":
+        progress("Training on all items", 0, 0)
+        folder = _store_models(material, data, evaluation)
+    summary = files.storable(evaluation.summary)
+    scores = {name: {metric: figures[metric] for metric in METRICS} for name, figures in summary["models"].items()}
+    with changing(study):  # the dashboard shows the models too
+        Training.objects.create(
+            study=study,
+            features=features,
+            revision=material.study.revision,
+            inputs=inputs,
+            items=summary["items"],
+            scores=scores,
+            summary=summary,
+            folder=folder,
+        )
+        # That this write raised the revision is no reason to train again.
+        seen = Retraining.objects.filter(study=study)
+        if features == "default":
+            seen.update(revision=material.study.revision)
+        seen.update(revision=F("revision") + 1)
+    if before:
+        _retire(before, summary["items"])
+
+
+def _store_models(material: "Material", data: "TrainingData", evaluation: "Evaluation") -> str:
+    """Store the models and their held-out answers, complete the summary, and return their folder."""
+    from cytoquorum.analysis.cutouts.model import train_models
+
+    folder = f"{material.study.folder}/models/{uuid.uuid4().hex}"
+    models = train_models(data.recipe, data.rows, data.labelled, evaluation, revision=material.study.revision)
+    for name, model in models.items():
+        files.write(f"{folder}/{name}{MODEL_SUFFIX}", model.to_bytes())
+
+    item_ids, labels = material.count.item_ids[data.items], data.labelled.labels
+    id_of = {label.name: label.pk for label in material.count.votes.labels}
+    label_ids = np.array([id_of[label] for label in labels])
+    answers = {name: label_ids[found.label] for name, found in evaluation.answers.items()}
+    files.write(f"{folder}/{latest.ANSWERS}", stored.pack(*latest.ANSWERS_FORMAT, {}, {"items": item_ids, **answers}))
+
+    forest, machine = evaluation.answers["rf"], evaluation.answers["svm"]
+    evaluation.summary["best"] = evaluation.best
+    evaluation.summary["second_look"] = [
+        {
+            "item": int(item_ids[row]),
+            "agreed": labels[data.labelled.agreed[row]],
+            "votes_for": int(data.labelled.tallies[row, data.labelled.agreed[row]]),
+            "votes": int(material.count.consensus.votes[data.items[row]]),
+            "answer": labels[forest.label[row]],
+            "confidence": float(forest.confidence[row] + machine.confidence[row]) / 2,
+        }
+        for row in evaluation.contradicted(data.labelled)[:MOST_SECOND_LOOKS]
+    ]
+    return folder
+
+
+def _retire(training: Training, items_now: int) -> None:
+    """Keep only its scores, for the history, and not even those unless the consensus set had changed by 2%."""
+    earlier = training.study.trainings.filter(features=training.features, pk__lt=training.pk).last()
+    own_row = Training.objects.filter(pk=training.pk)
+    with writing():
+        if training.items == items_now or (earlier and abs(training.items - earlier.items) < 0.02 * earlier.items):
+            own_row.delete()
+        else:
+            own_row.update(summary=None, folder="")
+    if training.folder:
+        files.remove_folder(training.folder)

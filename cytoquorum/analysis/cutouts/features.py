@@ -113,12 +113,12 @@ class Recipe:
         return np.log(1.1 / (resample(planes, span) + 0.1)) / np.float32(np.log(11))  # optical density
 
 
-def recipe_for(sample: Sequence[Image], name: str = "default", display: Display | None = None) -> Recipe:
+def recipe_for(sample: Sequence[Image], name: str = "default") -> Recipe:
     """The recipe that suits cutouts like these. It looks at no labels."""
     channels = Counter(channel_names(cutout) for cutout in sample).most_common(1)[0][0]
     sample = [cutout for cutout in sample if channel_names(cutout) == channels]
     if name == "paper":
-        return Recipe(name, channels, False, (), PAPER_WINDOW_UM, display=display or propose_display(sample))
+        return paper_recipe(channels, propose_display(sample))
 
     frames = np.stack([resample(np.moveaxis(_brightness(c.pixels), 2, 0), max(c.pixels.shape[:2])) for c in sample])
     grey = frames.mean(axis=1)
@@ -132,6 +132,11 @@ def recipe_for(sample: Sequence[Image], name: str = "default", display: Display 
     widths = sorted(max(c.pixels.shape[:2]) * c.pixel_size_um for c in sample if c.pixel_size_um)
     window_um = round(widths[len(widths) // 2], 3) if widths else None
     return Recipe(name, channels, bool(bright_field), tuple(full_scale.tolist()), window_um)
+
+
+def paper_recipe(channels: tuple[str, ...], display: Display) -> Recipe:
+    """The paper had RGB pictures. Other images become one through `display`."""
+    return Recipe("paper", channels, False, (), PAPER_WINDOW_UM, display=display)
 
 
 def channel_names(image: Image) -> tuple[str, ...]:

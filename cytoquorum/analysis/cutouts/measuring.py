@@ -1,6 +1,5 @@
 """Reading many cutouts and measuring each, with only a few in memory at a time."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 
 from cytoquorum.analysis.cutouts.features import SAMPLE, Recipe, paper_crop, recipe_for
 from cytoquorum.analysis.errors import InputError
-from cytoquorum.analysis.imaging.display import Display
 from cytoquorum.analysis.imaging.folders import File
 from cytoquorum.analysis.imaging.image import RGB_NAMES, Image
 from cytoquorum.analysis.progress import Progress, silent
@@ -32,16 +30,31 @@ class Cutout:
 
 @dataclass(frozen=True)
 class Measured:
+    recipe: Recipe
     rows: NDArray[np.float32]  # one for each cutout; zeros for those in `failed`
+    unscaled: NDArray[np.bool_]  # the recipe wanted a window in µm that the cutout could not give
     failed: dict[int, str]  # a cutout's place: why it has no row
-    notes: list[str]
 
     @property
     def usable(self) -> NDArray[np.bool_]:
         return ~np.isin(np.arange(len(self.rows)), list(self.failed))
 
+    @property
+    def notes(self) -> list[str]:
+        notes, total = [], len(self.rows)
+        if count := np.count_nonzero(self.unscaled):
+            caveat = (
+                " or span under 50 µm, so the paper's recipe took the whole cutout."
+                if self.recipe.name == "paper"
+                else f", and were taken to be {self.recipe.window_um:g} µm wide, like the training cutouts."
+            )
+            notes.append(f"{count:,} of {total:,} cutouts have no pixel size{caveat}")
+        if self.failed:
+            notes.append(f"{len(self.failed):,} of {total:,} images could not be used. {self.failed[min(self.failed)]}")
+        return notes
 
-def choose_recipe(cutouts: Sequence[Cutout], name: str, display: Display | None = None) -> Recipe:
+
+def choose_recipe(cutouts: Sequence[Cutout], name: str) -> Recipe:
     """From an even sample of the cutouts."""
     sample: list[Image] = []
     problem = InputError("There are no images.")
@@ -54,7 +67,7 @@ def choose_recipe(cutouts: Sequence[Cutout], name: str, display: Display | None 
             break
     if not sample:
         raise problem
-    return recipe_for(sample, name, display)
+    return recipe_for(sample, name)
 
 
 def measure(
@@ -63,7 +76,7 @@ def measure(
     """Cutouts that cannot be read are listed, and so are those with other channels, unless `strict` refuses them."""
     rows = np.zeros((len(cutouts), len(recipe.feature_names)), np.float32)
     failed: dict[int, str] = {}
-    unscaled: Counter[str] = Counter()
+    unscaled = np.zeros(len(cutouts), bool)
 
     def readable() -> Iterator[tuple[int, Image]]:
         for place, cutout in enumerate(cutouts):
@@ -82,7 +95,7 @@ def measure(
                 if strict:
                     raise InputError(failed[place]) from None
                 continue
-            unscaled[_scale_caveat(recipe, image)] += 1
+            unscaled[place] = _is_unscaled(recipe, image)
             yield place, image
 
     jobs = -1 if len(cutouts) >= WORTH_PROCESSES else 1
@@ -90,19 +103,14 @@ def measure(
     for place, row in work:
         rows[place] = row
         progress("Measuring cutouts", place + 1, len(cutouts))
-    notes = [f"{count:,} of {len(cutouts):,} cutouts {caveat}" for caveat, count in unscaled.items() if caveat]
-    if failed:
-        notes.append(f"{len(failed):,} of {len(cutouts):,} images could not be used. {next(iter(failed.values()))}")
-    return Measured(rows, failed, notes)
+    return Measured(recipe, rows, unscaled, failed)
 
 
 def _row(recipe: Recipe, place: int, image: Image) -> tuple[int, NDArray[np.float32]]:
     return place, recipe.row(image)
 
 
-def _scale_caveat(recipe: Recipe, image: Image) -> str:
-    if recipe.name == "paper" and paper_crop(image.pixels, image.pixel_size_um) is None:
-        return "have no pixel size or span under 50 µm, so the paper's recipe took the whole cutout."
-    if recipe.window_um and not image.pixel_size_um:
-        return f"have no pixel size, and were taken to be {recipe.window_um:g} µm wide, like the training cutouts."
-    return ""
+def _is_unscaled(recipe: Recipe, image: Image) -> bool:
+    if recipe.name == "paper":
+        return paper_crop(image.pixels, image.pixel_size_um) is None
+    return bool(recipe.window_um and not image.pixel_size_um)

@@ -25,13 +25,13 @@ SHOWN = ("accuracy", "balanced_accuracy", "precision", "recall")
 HALF = (4.6, 3.7)  # inches, for two charts side by side
 
 
-def charts_of(summary: Summary) -> list[Chart]:
+def charts_of(summary: Summary, paper: Summary | None = None) -> list[Chart]:
     """Every chart of one experiment."""
     if summary["experiment"] == "observers":
         return [observers_as_truth(summary)]
     if summary["experiment"] == "label-noise":
         return [label_noise(summary)]
-    charts = [against_observers(summary), roc(summary), precision_recall(summary)]
+    charts = [against_observers(summary, paper), roc(summary), precision_recall(summary)]
     charts += [confusion(summary, name) for name in ("rf", "svm")]
     if summary["features"] != "paper":
         charts.append(coverage(summary))

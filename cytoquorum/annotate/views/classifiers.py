@@ -1,3 +1,157 @@
-from django.urls import URLPattern
+"""The Models page: scores, charts, downloads, the second-look list and follow-up studies."""
 
-urlpatterns: list[URLPattern] = []
+from typing import Any
+
+from django import forms
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.cache import patch_cache_control
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from cytoquorum.analysis.cutouts import tables
+from cytoquorum.analysis.cutouts.names import MODEL_NAMES, MODEL_SUFFIX
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.figures.chart import CONTENT_TYPES
+from cytoquorum.annotate import training
+from cytoquorum.annotate.classifiers import files, follow_ups, latest
+from cytoquorum.annotate.models.classifiers import Retraining, Training
+from cytoquorum.annotate.models.jobs import Job
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.views import model_experiments, predictions
+from cytoquorum.annotate.views.access import Request, for_coordinators, shows_results
+
+
+@shows_results
+def overview(request: Request, study: Study) -> HttpResponse:
+    """The page asks again every few seconds, and gets an answer only for the part that has changed."""
+    state = Retraining.objects.filter(study=study).first() or Retraining(study=study)
+    trained, paper = latest.training(study), latest.training(study, "paper")
+    drawing = bool(trained and state.charts.get("key") != latest.charts_key(trained, paper))
+    jobs = [task.jobs(study).last() for task in (training.retrain, training.retrain_paper, latest.draw_charts)]
+    if drawing and not (jobs[-1] and (jobs[-1].active or jobs[-1].state == Job.State.FAILED)):
+        latest.draw_charts.enqueue(study)
+    shown = trained and latest.charts_key(trained, paper), state.charts.get("key"), state.missing
+    context: dict[str, Any] = {
+        "study": study,
+        "state": state,
+        "trained": trained,
+        "drawing": drawing,
+        "running": next((job for job in jobs[:2] if job and job.state == Job.State.RUNNING), None),
+        "stale": state.revision < study.revision or bool(jobs[0] and jobs[0].active),
+        "troubled": [job for job in jobs if job and (job.error or not job.active)],
+        "version": files.digest(shown)[:12],
+    }
+    if request.htmx and request.GET.get("version") == context["version"]:
+        return render(request, "classifiers/status.html", context)
+    if trained:
+        context |= _scores(trained, paper)
+    return render(request, "classifiers/update.html" if request.htmx else "classifiers/overview.html", context)
+
+
+def _scores(trained: Training, paper: Training | None) -> dict[str, Any]:
+    summary: Any = trained.summary
+    header, rows = tables.readable_scores(summary)
+    notes = summary["notes"]
+    if paper and paper.summary:
+        rows[2:2] = tables.readable_scores(paper.summary)[1][:2]
+        notes = list(dict.fromkeys(notes + paper.summary["notes"]))
+        if paper.items != trained.items:
+            notes.append(f"The paper's models retrain less often, and were last tested on {paper.items:,} items.")
+    return {
+        "summary": summary,
+        "best_name": MODEL_NAMES[summary["best"]],
+        "best": summary["models"][summary["best"]],
+        "header": header,
+        "rows": rows,
+        "method": tables.method(summary),
+        "notes": notes,
+    }
+
+
+@shows_results
+def chart(request: Request, study: Study, key: str, name: str, kind: str) -> HttpResponse:
+    try:
+        content = files.read(f"{files.chart_folder(study, key)}/{name}.{kind}")
+    except FileNotFoundError:
+        raise Http404 from None
+    response = HttpResponse(content, content_type=CONTENT_TYPES.get(kind, "text/csv; charset=utf-8"))
+    patch_cache_control(response, private=True, max_age=600)
+    return response
+
+
+@shows_results
+def download(request: Request, study: Study, name: str) -> HttpResponse:
+    if name not in ("rf", "svm"):
+        raise Http404
+    trained, content = latest.model_file(study, name)
+    disposition = content_disposition_header(True, f"{study.slug}-{name}-{trained.revision}{MODEL_SUFFIX}")
+    return HttpResponse(content, "application/octet-stream", headers={"Content-Disposition": disposition})
+
+
+@for_coordinators
+@require_POST
+def choose_votes(request: Request, study: Study) -> HttpResponse:
+    training.choose_training_votes(study=study, by=request.user, all_votes=request.POST.get("train_on") != "consensus")
+    return redirect("models", study.slug)
+
+
+@shows_results
+def second_look(request: Request, study: Study) -> HttpResponse:
+    trained = latest.training(study)
+    listed = trained.summary["second_look"] if trained and trained.summary else []
+    items = study.items.in_bulk([entry["item"] for entry in listed])
+    entries = [entry | {"item": items[entry["item"]]} for entry in listed if entry["item"] in items]
+    return render(request, "classifiers/second_look.html", {"study": study, "trained": trained, "entries": entries})
+
+
+class FollowUpForm(forms.Form):
+    label = forms.TypedChoiceField(label="Take the items labelled", coerce=int)
+    item_set = forms.ChoiceField(
+        label="From",
+        choices=[
+            ("consensus", "The consensus set"),
+            ("unanimous", "The unanimous set (for panels too small for a consensus)"),
+            ("majority", "The majority set"),
+        ],
+    )
+    title = forms.CharField(label="The new study's title", max_length=120)
+    question = forms.CharField(max_length=200, help_text="For example: Is this cell apoptotic or viable?")
+    labels = forms.CharField(
+        label="Its labels, one on each line", max_length=1000, widget=forms.Textarea(attrs={"rows": 3})
+    )
+
+    def clean_labels(self) -> list[str]:
+        names = [line.strip() for line in self.cleaned_data["labels"].splitlines() if line.strip()]
+        if len(names) < 2:
+            raise forms.ValidationError("Give at least two labels, each on a line of its own.")
+        return names
+
+
+@shows_results
+def follow_up(request: Request, study: Study) -> HttpResponse:
+    labels = study.labels.in_bulk()
+    positive = next((pk for pk, label in labels.items() if label.positive), None)
+    form = FollowUpForm(request.POST or None, initial={"label": positive})
+    form.fields["label"].choices = [(pk, label.name) for pk, label in labels.items()]  # type: ignore[attr-defined]
+    if form.is_valid():
+        chosen = form.cleaned_data | {"label": labels[form.cleaned_data["label"]]}
+        try:
+            return redirect(follow_ups.start_follow_up(study=study, by=request.user, **chosen))
+        except InputError as error:
+            form.add_error(None, str(error))
+    started = study.follow_ups.filter(coordinators=request.user)
+    return render(request, "classifiers/follow_up.html", {"study": study, "form": form, "started": started})
+
+
+urlpatterns = [
+    path("models/", overview, name="models"),
+    path("models/charts/<slug:key>/<slug:name>.<slug:kind>", chart, name="model-chart"),
+    path("models/download/<slug:name>/", download, name="download-model"),
+    path("models/train-on/", choose_votes, name="models-train-on"),
+    path("models/second-look/", second_look, name="second-look"),
+    path("models/follow-up/", follow_up, name="follow-up"),
+    *predictions.urlpatterns,
+    *model_experiments.urlpatterns,
+]

@@ -1,0 +1,1 @@
+"""The cutout classifiers on the site: their features, retraining, experiments and use."""

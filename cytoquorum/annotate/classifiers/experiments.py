@@ -1,0 +1,32 @@
+"""The paper's experiments as jobs."""
+
+from typing import Any
+
+from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate.classifiers import files
+from cytoquorum.annotate.jobs import task
+from cytoquorum.annotate.models.jobs import Job, Queue
+
+
+@task(Queue.MODELS, "Experiment", template="classifiers/experiment_done.html")
+def run_experiment(
+    job: Job, progress: Progress, *, experiment: str, features: str, repetitions: int, seed: int, random_folds: bool
+) -> dict[str, Any]:
+    from dataclasses import replace
+
+    from cytoquorum.analysis.cutouts.study import consensus_experiment, other_experiment
+    from cytoquorum.analysis.figures.classifiers import charts_of
+    from cytoquorum.annotate.classifiers.features import Material
+
+    progress("Reading the votes", 0, 0)
+    material = Material(job.study)
+    if random_folds:
+        material.panel = replace(material.panel, groups=[""] * len(material.item_ids))
+    data = material.training_data(features, progress)
+    if experiment == "consensus":
+        summary = consensus_experiment(data, seed=seed, progress=progress).summary
+    else:
+        summary = other_experiment(experiment, data, repetitions=repetitions, seed=seed, progress=progress)
+    summary = files.storable(summary | {"votes_revision": material.study.revision})
+    progress("Drawing", 0, 0)
+    return {"summary": summary, "charts": files.store_charts(job.study, f"experiment-{job.pk}", charts_of(summary))}

@@ -1,0 +1,61 @@
+"""A follow-up study, which sorts one label's items into subgroups."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate import images, studies
+from cytoquorum.annotate.classifiers import files
+from cytoquorum.annotate.counting import count_votes, load_votes
+from cytoquorum.annotate.database import changing, in_chunks, log, writing
+from cytoquorum.annotate.jobs import task
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.items import Item
+from cytoquorum.annotate.models.jobs import Job, Queue
+from cytoquorum.annotate.models.studies import Label, Study
+
+COPIED = ("name", "digest", "group", "pixel_size_um", "columns")
+
+
+def start_follow_up(
+    *, study: Study, by: User, label: Label, item_set: str, title: str, question: str, labels: Sequence[str]
+) -> Job:
+    """Create the study, and queue the job that gives it the items. It starts with no votes and no observers."""
+    count = count_votes(load_votes(study))
+    chosen, agreed = count.consensus.pick(item_set)
+    item_ids = count.item_ids[chosen & (agreed == count.votes.labels.index(label))].tolist()
+    if not item_ids:
+        raise InputError(f"“{label.name}” has no {item_set} items yet.")
+    with writing():
+        follow_up = studies.create_study(
+            by=by,
+            title=title,
+            question=question,
+            labels=[studies.LabelDraft(name) for name in labels],
+            parent=study,
+            **{field: getattr(study, field) for field in ("alpha", "planned_votes", "display", "simulated")},
+        )
+        origin = f"the {len(item_ids):,} {item_set} items of “{label.name}”"
+        log(study, by, f"Started the follow-up study “{title}” from {origin}.")
+        log(follow_up, by, f"Took {origin} from “{study.title}”, at revision {count.votes.study.revision}.")
+        return copy_items.enqueue(follow_up, by=by, item_ids=item_ids)
+
+
+@task(Queue.FILES, "Copying the items", template="classifiers/copied.html")
+def copy_items(job: Job, progress: Progress, *, item_ids: list[int]) -> dict[str, Any]:
+    """The images are copied too, so that either study can be deleted without the other."""
+    study = job.study
+    for number, chunk in enumerate(in_chunks(item_ids, 200)):
+        progress("Copying the images", number * 200, len(item_ids))
+        copies = [
+            Item(
+                study=study,
+                file=item.file and images.store_image(study, files.read(item.file)),
+                **{field: getattr(item, field) for field in COPIED},
+            )
+            for item in Item.objects.filter(study=study.parent, pk__in=chunk)
+        ]
+        with changing(study):
+            Item.objects.bulk_create(copies, ignore_conflicts=True)
+    return {"copied": study.items.count()}

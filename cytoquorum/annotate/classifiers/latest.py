@@ -1,0 +1,85 @@
+"""A study's latest models, for whatever shows or uses them."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cytoquorum.analysis import stored
+from cytoquorum.analysis.agreement.consensus import NO_LABEL
+from cytoquorum.analysis.cutouts.names import MODEL_NAMES, MODEL_SUFFIX
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate.classifiers import files
+from cytoquorum.annotate.counting import Count
+from cytoquorum.annotate.database import writing
+from cytoquorum.annotate.jobs import task
+from cytoquorum.annotate.models.classifiers import Retraining, Training
+from cytoquorum.annotate.models.jobs import Job, Queue
+from cytoquorum.annotate.models.studies import Study
+
+ANSWERS, ANSWERS_FORMAT = "held-out.npz", ("list of answers", 1)
+
+
+def training(study: Study, features: str = "default") -> Training | None:
+    return study.trainings.filter(features=features).last()
+
+
+def model_file(study: Study, name: str = "") -> tuple[Training, bytes]:
+    """The file of "rf" or "svm", or of the better one."""
+    trained = training(study)
+    if trained is None or trained.summary is None:
+        raise InputError("This study has no trained model yet.")
+    return trained, files.read(f"{trained.folder}/{name or trained.summary['best']}{MODEL_SUFFIX}")
+
+
+def models_as_observers(count: Count) -> dict[str, Any]:
+    """The latest models' out-of-fold votes on the counted items, and their scores, as keywords of `Settings`."""
+    study = count.votes.study
+    trained, paper = training(study), training(study, "paper")
+    votes: dict[str, NDArray[np.int64]] = {}
+    scores = {}
+    if trained:
+        with contextlib.suppress(FileNotFoundError):  # replaced this moment, which also asks for a new snapshot
+            _, answers = stored.unpack(files.read(f"{trained.folder}/{ANSWERS}"), *ANSWERS_FORMAT)
+            _, ours, theirs = np.intersect1d(count.item_ids, answers.pop("items"), return_indices=True)
+            for name, label_ids in answers.items():
+                votes[MODEL_NAMES[name]] = own = np.full(len(count.item_ids), NO_LABEL)
+                for index, label in enumerate(count.votes.labels):
+                    own[ours[label_ids[theirs] == label.pk]] = index
+        scores = {MODEL_NAMES[name]: trained.scores[name] for name in ("rf", "svm")}
+    if paper:
+        scores |= {MODEL_NAMES[f"paper_{name}"]: figures for name, figures in paper.scores.items()}
+    defined = {
+        model: {metric: np.nan if value is None else value for metric, value in figures.items()}
+        for model, figures in scores.items()
+    }
+    return {"model_votes": votes, "model_scores": defined}
+
+
+def charts_key(trained: Training, paper: Training | None) -> str:
+    return f"training-{trained.pk}-{paper.pk if paper else 0}"
+
+
+@task(Queue.FILES, "Drawing the models' charts", keep=False)
+def draw_charts(job: Job, progress: Progress) -> None:
+    """Queued by the page, so that charts are drawn only while someone watches."""
+    from cytoquorum.analysis.figures import classifiers as figures
+
+    study = job.study
+    trained, paper = training(study), training(study, "paper")
+    before = Retraining.objects.get(study=study).charts.get("key")
+    if not trained or not trained.summary or before == charts_key(trained, paper):
+        return
+    history = [
+        (MODEL_NAMES[name if features == "default" else f"paper_{name}"], items, scores[name]["balanced_accuracy"])
+        for features, items, scores in study.trainings.values_list("features", "items", "scores")
+        for name in ("rf", "svm")
+    ]
+    charts = [*figures.charts_of(trained.summary, paper.summary if paper else None), figures.history(history)]
+    drawn = files.store_charts(study, charts_key(trained, paper), sorted(charts, key=lambda chart: -chart.size[0]))
+    with writing():
+        Retraining.objects.filter(study=study).update(charts=drawn)
+    if before:
+        files.remove_folder(files.chart_folder(study, before))
