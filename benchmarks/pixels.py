@@ -69,7 +69,11 @@ def svm():
     for name, image in images.items():
         painted = Painted(image, rough_strokes(image))
         print(f"{name}, {len(np.unique(image.reshape(-1, 3) @ [1, 256, 65536])):,} colours")
-        kinds = {"colour": Settings("svm"), "thirteen": Settings("svm", "thirteen"), "neighbours": Settings("svm", neighbours=True)}
+        kinds = {
+            "colour": Settings("svm"),
+            "thirteen": Settings("svm", "thirteen"),
+            "neighbours": Settings("svm", neighbours=True),
+        }
         for kind, settings in list(kinds.items())[: 3 if name == "Ki-67 field" else 1]:
             classifier = train([painted], settings)
             mask, ours = timed(classifier.classify, image, runs=3)
@@ -77,7 +81,7 @@ def svm():
             labels, peer = timed(classifier.method.svc.predict, values.reshape(len(values), -1).T.astype(float, "C"))
             different = np.count_nonzero(classifier.classes[labels] != mask.ravel())
             print(
-                f"  {kind}: {len(classifier.method.centres)} support vectors, ours {ours:.3f} s, "
+                f"  {kind}: {len(classifier.method.svc.support_)} support vectors, ours {ours:.3f} s, "
                 f"SVC.predict {peer:.1f} s, ratio {peer / ours:.0f}, {different} labels differ"
             )
 
@@ -131,7 +135,8 @@ def large():
         tifffile.imwrite(image, np.tile(field, (20, 20, 1)))
         Image.fromarray(strokes).save(painted, compress_level=1)
         arguments = ["segment", image, "--strokes", painted, "--out", out]
-        script = f"from cytoquorum.__main__ import main; main({arguments}, standalone_mode=False); print(open('/proc/self/status').read())"
+        script = f"from cytoquorum.__main__ import main; main({arguments}, standalone_mode=False)"
+        script += "; print(open('/proc/self/status').read())"
         status, seconds = timed(subprocess.check_output, [sys.executable, "-c", script])
         mask = read_labels(out)
     # The picture repeats every 500 pixels and tiles do not, so any seam would break the mask's repetition.

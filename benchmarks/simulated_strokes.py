@@ -22,7 +22,7 @@ def simulate_strokes(truth, seed, per_class=12, radius=2, margin=1, length=24):
 
 
 def simulate_ki67(image, nuclei, seed):
-    """Turn three in ten of the drawn nuclei brown, weakly to strongly. Classes: 1 background, 2 negative, 3 positive."""
+    """Turn 30% of the drawn nuclei brown, weakly to strongly. Classes: 1 background, 2 negative, 3 positive."""
     rng = np.random.default_rng(seed)
     positive = rng.random(nuclei.max() + 1) < 0.3
     positive[0] = False

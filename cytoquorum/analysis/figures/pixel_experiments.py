@@ -28,7 +28,10 @@ def parameters_chart(result: experiments.Parameters) -> Chart:
     best = round(math.log2(result.gamma)), round(math.log2(result.c))
 
     def draw(figure: "Figure") -> None:
-        maps = (("Worst accuracy (%)", 100 * result.worst_accuracy, "viridis"), ("Longest time (ms)", 1000 * result.longest_seconds, "cividis"))
+        maps = (
+            ("Worst accuracy (%)", 100 * result.worst_accuracy, "viridis"),
+            ("Longest time (ms)", 1000 * result.longest_seconds, "cividis"),
+        )
         for axes, (title, values, colours) in zip(figure.subplots(1, 2, sharey=True), maps, strict=True):
             # A few hopeless corners would leave the differences that matter all one colour.
             mesh = axes.pcolormesh(gammas, cs, values, cmap=colours, vmin=np.percentile(values, 15))
@@ -72,7 +75,10 @@ def training_size_chart(result: experiments.TrainingSize) -> Chart:
         "Training size",
         f"With {enough:,} pixels the accuracy is within half a point of its best, {accuracy.max():.1%}.{limited}",
         ["pixels", "repetition", "accuracy", "seconds"],
-        [[sizes[row], run + 1, value, result.seconds[row, run]] for (row, run), value in np.ndenumerate(result.accuracy)],
+        [
+            [sizes[row], run + 1, value, result.seconds[row, run]]
+            for (row, run), value in np.ndenumerate(result.accuracy)
+        ],
         draw,
         (7.6, 3.4),
     )
@@ -118,7 +124,8 @@ def methods_chart(result: experiments.Methods) -> Chart:
     if math.isnan(reduction):
         comparison = "Bayes or K-means makes no errors, so the SVM has none to reduce."
     else:
-        comparison = f"The SVM makes {abs(reduction):.0%} {'more' if reduction < 0 else 'fewer'} errors than the better of Bayes and K-means."
+        change = "more" if reduction < 0 else "fewer"
+        comparison = f"The SVM makes {abs(reduction):.0%} {change} errors than the better of Bayes and K-means."
     return Chart(
         "methods",
         "Methods",
@@ -137,7 +144,9 @@ def stability_chart(result: experiments.Stability) -> Chart:
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
         axes.plot(subsets, 100 * np.array(result.by_stroke), "o", color=BLUE, label="Whole strokes held out")
-        axes.plot(subsets, 100 * np.array(result.by_pixel), "x", color=GREY, label="Random pixels held out, which flatters")
+        axes.plot(
+            subsets, 100 * np.array(result.by_pixel), "x", color=GREY, label="Random pixels held out, which flatters"
+        )
         axes.set(xlabel=f"Random subset of {result.pixels:,} pixels", ylabel="5-fold accuracy (%)")
         axes.grid(axis="y")
         figure.legend(loc="outside upper center", ncols=2)

@@ -21,7 +21,7 @@ from cytoquorum.analysis.progress import Progress, silent
 
 FORMAT = ("pixel classifier", 1)
 _TILE = 512
-_CHUNK = 16_384  # pixels scored at once
+_CHUNK = 32_768  # pixels scored at once
 _PARTS = ("painted", "anywhere")
 
 _libraries = cache(ThreadpoolController)
@@ -31,8 +31,10 @@ def _examples(training: Training, settings: Settings) -> tuple[np.ndarray, np.nd
     """The features and classes to learn from: the strokes', fuzzy C-means's, or both."""
     painted, anywhere = training.painted, training.anywhere
     if settings.clusters:
-        rows, clusters = fuzzy.certain_pixels(anywhere.colours, fuzzy.find_centres(anywhere.colours, settings.clusters))
-        return anywhere.values[rows], (clusters + 1).astype(np.uint8)
+        centres = fuzzy.find_centres(anywhere.colours, settings.clusters, np.random.default_rng(settings.seed))
+        rows, clusters = fuzzy.certain_pixels(anywhere.colours, centres)
+        numbers = np.array(settings.cluster_classes or range(1, settings.clusters + 1), np.uint8)
+        return anywhere.values[rows], numbers[clusters]
     classes = np.unique(painted.classes)
     if len(classes) < 2:
         found = f"Only class {classes[0]} is painted" if len(classes) else "Nothing is painted"

@@ -119,7 +119,7 @@ class TrainingSize:
 
 
 def training_size(painted: Sequence[Painted], settings: Settings, progress: Progress = silent) -> TrainingSize:
-    """Train on 500 to 10,000 pixels, as far as the strokes go. Each of 3 repetitions holds out a third of the strokes."""
+    """Train on 500 to 10,000 pixels, as far as the strokes go. Each of 3 runs holds out a third of the strokes."""
     pool = _Pool.of(painted, settings, MOST_PIXELS)
     held_out = [pool.folds(3) == 0 for _ in range(3)]
     available = min(int((~unseen).sum()) for unseen in held_out)
@@ -146,7 +146,7 @@ class Features:
 
 
 def features(painted: Sequence[Painted], settings: Settings, progress: Progress = silent) -> Features:
-    """Rank the thirteen features, and any others in use, by their 5-fold accuracy alone. Then add them in that order."""
+    """Rank the thirteen features, and any others in use, by 5-fold accuracy alone. Then add them in that order."""
     candidates = replace(settings, features=("thirteen", *settings.chosen_features))
     pool = _Pool.of(painted, candidates, min(settings.pixels, SEARCH_PIXELS))
     folds, names = pool.folds(5), pool.training.recipe.names

@@ -3,13 +3,14 @@
 import numpy as np
 
 from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.kernels import squared_distances
 
 CERTAIN_SHARE = 0.5  # of each cluster's pixels
 
 
 def memberships(colours: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """How much each of (pixels, channels) belongs to each cluster, with the usual fuzziness of 2. Rows sum to 1."""
-    nearness = 1 / (((colours[:, None] - centres) ** 2).sum(axis=2) + 1e-9)
+    nearness = 1 / (squared_distances(colours, centres) + 1e-9)
     return nearness / nearness.sum(axis=1, keepdims=True)
 
 
@@ -23,14 +24,24 @@ def fuzzy_c_means(colours: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return centres
 
 
-def find_centres(colours: np.ndarray, clusters: int) -> np.ndarray:
-    """Cluster centres from darkest to brightest, so that the classes' numbers mean the same in every run."""
-    distinct = np.unique(colours, axis=0)
-    if len(distinct) < clusters:
+def find_centres(colours: np.ndarray, clusters: int, rng: np.random.Generator) -> np.ndarray:
+    """The best centres of five starts, from darkest to brightest, so that the classes' numbers mean something."""
+    if len(np.unique(colours, axis=0)) < clusters:
         raise InputError(f"The image has too few different colours to find {clusters} classes in it.")
-    by_brightness = distinct[np.argsort(distinct.sum(axis=1))]
-    centres = fuzzy_c_means(colours, np.array([part.mean(axis=0) for part in np.array_split(by_brightness, clusters)]))
-    return centres[np.argsort(centres.sum(axis=1))]
+
+    def spread_out() -> np.ndarray:
+        """As in k-means++, a colour far from the centres so far is likely to be the next."""
+        centres = rng.choice(colours, 1)
+        while len(centres) < clusters:
+            gaps = squared_distances(colours, centres).min(axis=1)
+            centres = np.vstack([centres, rng.choice(colours, p=gaps / gaps.sum())])
+        return centres
+
+    def objective(centres: np.ndarray) -> float:
+        return (memberships(colours, centres) ** 2 * squared_distances(colours, centres)).sum()
+
+    best = min((fuzzy_c_means(colours, spread_out()) for _ in range(5)), key=objective)
+    return best[np.argsort(best.sum(axis=1))]
 
 
 def certain_pixels(colours: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

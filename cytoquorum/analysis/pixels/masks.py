@@ -9,6 +9,8 @@ from PIL import Image, ImageDraw
 
 from cytoquorum.analysis.errors import InputError
 
+MASK_ENDING = ".mask.png"  # added to the whole name of each image in a batch, so that a.tif and a.png keep apart
+
 
 def draw_strokes(strokes: Iterable[Mapping[str, Any]], height: int, width: int) -> np.ndarray:
     """Paint strokes in order. Each has a `class` (0 erases), a brush `size` and `points` as x, y, x, y, …
@@ -28,19 +30,23 @@ def draw_strokes(strokes: Iterable[Mapping[str, Any]], height: int, width: int) 
     return np.asarray(canvas)
 
 
+def check_suffix(suffix: str) -> None:
+    if suffix.lower() not in (".png", ".tif", ".tiff"):
+        raise InputError("A mask is written as .png or .tif, which keep every value exact.")
+
+
 def mask_bytes(mask: np.ndarray, suffix: str, pixel_size_um: float | None = None) -> bytes:
     """An 8-bit grey PNG or TIFF in which a pixel's value is its class. The TIFF keeps the pixel size for Fiji."""
+    check_suffix(suffix)
     file = io.BytesIO()
     if suffix.lower() == ".png":
         Image.fromarray(mask).save(file, "PNG", compress_level=2)
-    elif suffix.lower() in (".tif", ".tiff"):
+    else:
         import tifffile
 
         resolution = (1 / pixel_size_um,) * 2 if pixel_size_um else None
         metadata = {"unit": "um"} if pixel_size_um else {}
         tifffile.imwrite(file, mask, imagej=True, resolution=resolution, metadata=metadata, compression="zlib")
-    else:
-        raise InputError("A mask is written as .png or .tif, which keep every value exact.")
     return file.getvalue()
 
 

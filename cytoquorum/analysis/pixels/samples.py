@@ -10,7 +10,7 @@ from cytoquorum.analysis.pixels.features import Recipe, feature_names
 from cytoquorum.analysis.pixels.settings import MOST_CLASSES, Settings
 from cytoquorum.analysis.pixels.tiles import Box, boxes
 
-_TILE = 512
+_TILE = 256
 
 
 def with_channels(image: np.ndarray) -> np.ndarray:
@@ -124,7 +124,12 @@ def _pick(strokes: Sequence[np.ndarray], limit: int, rng: np.random.Generator) -
 
 def _read(painted: Sequence[Painted], picked: list[np.ndarray], recipe: Recipe) -> Samples:
     parts = [
-        (np.empty((0, recipe.width), np.float32), np.empty((0, recipe.channels)), np.empty(0, np.uint8), np.empty((0, 3), int))
+        (
+            np.empty((0, recipe.width), np.float32),
+            np.empty((0, recipe.channels)),
+            np.empty(0, np.uint8),
+            np.empty((0, 3), int),
+        )
     ]
     for places in picked:
         source, y, x = painted[places[0, 0]], places[:, 1], places[:, 2]

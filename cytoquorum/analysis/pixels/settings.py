@@ -38,6 +38,7 @@ class Settings:
     pixels: int = 3000  # train on at most this many painted pixels
     fuzzy: bool = False  # add to the strokes the pixels that fuzzy C-means is most certain of
     clusters: int = 0  # use no strokes, and let fuzzy C-means find this many classes
+    cluster_classes: tuple[int, ...] = ()  # their numbers from darkest to brightest, if not 1, 2, 3…
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -5,6 +5,7 @@ positive only for a class that wins all its pairs.
 """
 
 import itertools
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,36 @@ _BLOCK = 2**17  # kernel values held at once: few enough to stay in the processo
 _CENTRES = 32
 
 
-def _kernel_sums(columns: np.ndarray, centres: np.ndarray, gamma: float, weights: np.ndarray) -> np.ndarray:
-    """weights @ exp(−γ |centre − column|²), in the precision of `columns`, which is (features, pixels)."""
-    kind, (features, pixels) = columns.dtype, columns.shape
-    # With two more rows on each side, one matrix product gives the whole exponent.
-    left = (gamma * np.column_stack([2 * centres, -(centres**2).sum(axis=1), -np.ones(len(centres))])).astype(kind)
-    right = np.empty((features + 2, pixels), kind)
-    right[:-2], right[-2], right[-1] = columns, 1, np.einsum("fp,fp->p", columns, columns)
-    weights, sums = weights.astype(kind), np.empty((len(weights), pixels), kind)
-    step = max(_BLOCK // len(centres), 64)
-    for start in range(0, pixels, step):
-        kernel = left @ right[:, start : start + step]
-        np.clip(kernel, -60, 1, out=kernel)  # smaller results would be subnormal, which processors handle slowly
-        sums[:, start : start + step] = weights @ np.exp(kernel, out=kernel)
-    return sums
+@dataclass(frozen=True)
+class _Kernel:
+    """A kernel between some centres, (centres, features), and pixels."""
+
+    centres: np.ndarray
+    gamma: float
+    cauchy: bool = False  # 1 / (1 + γ·distance²), a bell as the RBF's exp(−γ·distance²) is, at a third of the cost
+
+    def sums(self, weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """weights @ kernel, in the precision of `columns`, which is (features, pixels)."""
+        kind, (features, pixels) = columns.dtype, columns.shape
+        # With two more rows on each side, one matrix product gives γ·distance².
+        left = self.gamma * np.column_stack(
+            [-2 * self.centres, (self.centres**2).sum(axis=1), np.ones(len(self.centres))]
+        )
+        left[:, -2] += self.cauchy
+        left = (left if self.cauchy else -left).astype(kind)
+        right = np.empty((features + 2, pixels), kind)
+        right[:-2], right[-2], right[-1] = columns, 1, np.einsum("fp,fp->p", columns, columns)
+
+        weights, sums = weights.astype(kind), np.empty((len(weights), pixels), kind)
+        step = max(_BLOCK // len(self.centres), 64)
+        for start in range(0, pixels, step):
+            block = left @ right[:, start : start + step]
+            if self.cauchy:
+                np.divide(1, block, out=block)
+            else:  # Below the lower limit, results would be subnormal, which processors handle slowly.
+                np.exp(np.clip(block, -60, 1, out=block), out=block)
+            sums[:, start : start + step] = weights @ block
+        return sums
 
 
 def _pairs(classes: int) -> list[tuple[int, int]]:
@@ -47,7 +64,7 @@ class ExactSvm:
     def __init__(self, svc: Any) -> None:
         self.svc, self.classes = svc, len(svc.classes_)
         self.origin = svc.support_vectors_.mean(axis=0)  # small numbers lose less to rounding
-        self.centres = svc.support_vectors_ - self.origin
+        self.kernel = _Kernel(svc.support_vectors_ - self.origin, svc.gamma)
         sign = -1 if self.classes == 2 else 1  # scikit-learn turns a two-class machine round
         owner = np.repeat(np.arange(self.classes), svc.n_support_)
         dual = svc.dual_coef_
@@ -60,16 +77,15 @@ class ExactSvm:
         self.intercepts = sign * svc.intercept_[:, None]
 
     def scores(self, columns: np.ndarray) -> np.ndarray:
-        gamma = self.svc.gamma
         centred = (columns - self.origin[:, None]).astype(np.float32)
-        sums = _kernel_sums(centred, self.centres, gamma, np.vstack([self.weights, np.abs(self.weights).max(axis=0)]))
+        sums = self.kernel.sums(np.vstack([self.weights, np.abs(self.weights).max(axis=0)]), centred)
         scores = _worst_margins(sums[:-1] + self.intercepts.astype(np.float32), self.classes)
 
         # Single precision decides unless its rounding could change the winner, or no class wins all its pairs.
-        rounding = np.finfo(np.float32).eps * (4 + 2 * gamma * np.einsum("fp,fp->p", centred, centred))
+        rounding = np.finfo(np.float32).eps * (4 + 2 * self.kernel.gamma * np.einsum("fp,fp->p", centred, centred))
         close = np.flatnonzero(scores.max(axis=0) <= rounding * sums[-1] + 1e-6)
         if close.size:
-            exact = _kernel_sums(columns[:, close] - self.origin[:, None], self.centres, gamma, self.weights)
+            exact = self.kernel.sums(self.weights, columns[:, close] - self.origin[:, None])
             votes = np.zeros((self.classes, close.size))
             for margin, (first, second) in zip(exact + self.intercepts, _pairs(self.classes), strict=True):
                 votes[first] += margin > 0
@@ -79,7 +95,7 @@ class ExactSvm:
 
 
 def linear_svm(values: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """The w that minimises |w|² / 2 + Σ cost · max(0, 1 − sign · w·x)², by Newton's method (Keerthi and DeCoste, 2005)."""
+    """The w that minimises |w|² / 2 + Σ cost · max(0, 1 − sign · w·x)², by Newton's method."""
 
     def objective(weights: np.ndarray) -> float:
         return weights @ weights / 2 + costs @ np.maximum(1 - signs * (values @ weights), 0) ** 2
@@ -88,8 +104,9 @@ def linear_svm(values: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> np.n
     loss = objective(weights)
     for _ in range(50):
         inside = signs * (values @ weights) < 1
-        weighted = values[inside].T * costs[inside]
-        step = np.linalg.solve(weighted @ values[inside] + np.eye(len(weights)) / 2, weighted @ signs[inside]) - weights
+        active = values[inside]
+        weighted = active.T * costs[inside]
+        step = np.linalg.solve(weighted @ active + np.eye(len(weights)) / 2, weighted @ signs[inside]) - weights
         for _ in range(20):
             if (lower := objective(weights + step)) <= loss:
                 break
@@ -102,30 +119,33 @@ def linear_svm(values: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> np.n
 
 
 class FastSvm:
-    """An SVM on standardised features whose kernel is linear plus an RBF approximated from a few dozen pixels.
+    """An SVM on standardised features whose kernel is linear plus a bell approximated from a few dozen pixels.
 
     Its cost does not grow with the number of support vectors, so careless strokes are as quick as careful ones.
-    The linear part carries on where the RBF fades: a nucleus brighter than any that was painted is still a nucleus.
+    The linear part carries on where the bell fades: a nucleus brighter than any that was painted is still a nucleus.
     """
 
     def __init__(
         self, values: np.ndarray, labels: np.ndarray, c: float, gamma: float, rng: np.random.Generator
     ) -> None:
-        self.classes, self.gamma = int(labels.max()) + 1, gamma
+        self.classes = int(labels.max()) + 1
         spread = values.std(axis=0)
         self.origin = values.mean(axis=0)[:, None]
-        self.factor = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-3)[:, None]
+        # A feature weighs more the less it varies within classes. Then, where colour is enough, edges stay sharp.
+        within = np.sqrt(np.mean([values[labels == label].var(axis=0) for label in range(self.classes)], axis=0))
+        factor = np.divide(1, within + spread / 5, out=np.zeros_like(spread), where=spread > 1e-3)
+        self.factor = factor[:, None] / (np.sqrt(np.mean((factor * spread) ** 2)) or 1)
         standard = ((values.T - self.origin) * self.factor).astype(np.float64)
 
         each = max(_CENTRES // self.classes, 8)
         picked = [rng.permutation(np.flatnonzero(labels == label))[:each] for label in range(self.classes)]
-        self.centres = standard[:, np.concatenate(picked)].T
-        count = len(self.centres)
-        # Nyström's method: in these coordinates a dot product approximates the RBF kernel.
-        sizes, axes = np.linalg.eigh(_kernel_sums(self.centres.T, self.centres, gamma, np.eye(count)))
+        centres = standard[:, np.concatenate(picked)]
+        self.kernel, count = _Kernel(centres.T, gamma, cauchy=True), centres.shape[1]
+        # Nyström's method: in these coordinates a dot product approximates the kernel.
+        sizes, axes = np.linalg.eigh(self.kernel.sums(np.eye(count), centres))
         whiten = axes / np.sqrt(sizes + 1e-4)
         slope, bias = gamma**0.5, 3.0
-        curved = _kernel_sums(standard, self.centres, gamma, whiten.T)
+        curved = self.kernel.sums(whiten.T, standard)
         mapped = np.vstack([curved, slope * standard, np.full(len(labels), bias)]).T
 
         machines = []
@@ -142,5 +162,5 @@ class FastSvm:
     def scores(self, columns: np.ndarray) -> np.ndarray:
         standard = columns - self.origin
         standard *= self.factor
-        margins = _kernel_sums(standard, self.centres, self.gamma, self.weights)
+        margins = self.kernel.sums(self.weights, standard)
         return _worst_margins(margins + self.slopes @ standard + self.intercepts, self.classes)

@@ -6,13 +6,13 @@ Box = tuple[slice, slice]
 
 
 def boxes(shape: tuple[int, ...], side: int) -> list[Box]:
-    """Tiles of at most side × side pixels that cover an image."""
-    height, width = shape[:2]
-    return [
-        (slice(top, min(top + side, height)), slice(left, min(left + side, width)))
-        for top in range(0, height, side)
-        for left in range(0, width, side)
-    ]
+    """Tiles of nearly equal size, at most side × side pixels, that cover an image."""
+
+    def cuts(length: int) -> list[slice]:
+        count = -(-length // side)
+        return [slice(part * length // count, (part + 1) * length // count) for part in range(count)]
+
+    return [(rows, columns) for rows in cuts(shape[0]) for columns in cuts(shape[1])]
 
 
 def grown(box: Box, margin: int, shape: tuple[int, ...]) -> Box:

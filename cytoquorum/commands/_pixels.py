@@ -1,0 +1,66 @@
+"""The options that the pixel commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cytoquorum.analysis.pixels.settings import METHODS, Settings
+
+if TYPE_CHECKING:
+    from cytoquorum.analysis.imaging.image import StackChoice
+    from cytoquorum.analysis.pixels.samples import Painted
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+_OPTIONS = {
+    "method": click.option(
+        "--method",
+        type=click.Choice(list(METHODS), case_sensitive=False),
+        help="fast (the default) is an SVM on colour, smoothing and texture; rf is a random forest on the same. "
+        "svm, bayes, kmeans and ensemble use colour alone, unless given --features.",
+    ),
+    "features": click.option(
+        "--features",
+        metavar="NAMES",
+        help="colour, thirteen, multiscale, all, or single features with commas between, such as R,G,B,DAB.",
+    ),
+    "median": click.option("--median", type=int, metavar="SIDE", help="First apply a median filter: 3, 5, 7 or 9."),
+    "neighbours": click.option("--neighbours", is_flag=True, help="Add the features of each pixel's 8 neighbours."),
+    "c": click.option("--c", type=float, help="The SVM's C. For svm and ensemble, 512."),
+    "gamma": click.option("--gamma", type=float, help="The SVM's γ. For svm and ensemble, 2⁻¹¹ on values in 0..255."),
+    "pixels": click.option("--pixels", type=int, help="Train on at most this many painted pixels.  [default: 3000]"),
+    "fuzzy": click.option("--fuzzy", is_flag=True, help="Add the pixels that fuzzy C-means is most certain of."),
+    "seed": click.option("--seed", type=click.IntRange(0, 2**31), help="For the choice of training pixels and folds."),
+}
+
+
+def classifier_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of a classifier and of stacks. The command gets them as `settings` and `stack`."""
+
+    @functools.wraps(command)
+    def bundled(z: str | None, time: str | None, **options: Any) -> None:
+        from cytoquorum.analysis.imaging.image import StackChoice
+
+        given = {name: options.pop(name) for name in _OPTIONS}
+        settings = Settings(**{name: value for name, value in given.items() if value is not None})
+        stack = StackChoice(*(int(plane) if plane and plane.isdecimal() else plane for plane in (z, time)))
+        command(settings=settings, stack=stack, **options)
+
+    stack_options = [
+        click.option("--z", metavar="SLICE", help="For a Z-stack: a slice from 1, max, mean, or channels."),
+        click.option("--time", metavar="POINT", help="For a time series: a time point from 1, max, or mean."),
+    ]
+    result: Callable[..., None] = bundled
+    for option in reversed([*_OPTIONS.values(), *stack_options]):
+        result = option(result)
+    return result
+
+
+def read_painted(image: Path, strokes: Path, stack: "StackChoice") -> "Painted":
+    from cytoquorum.analysis.imaging.reading import read_image, read_labels
+    from cytoquorum.analysis.pixels.samples import Painted
+
+    return Painted(read_image(image, choice=stack).pixels, read_labels(strokes), image.name)

@@ -1,0 +1,224 @@
+"""`cytoquorum segment`"""
+
+import math
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.pixels.settings import METHODS, Settings
+from cytoquorum.analysis.progress import Progress
+from cytoquorum.commands._pixels import FILE, classifier_options, read_painted
+from cytoquorum.commands._terminal import print_json, progress_bar
+
+if TYPE_CHECKING:
+    from cytoquorum.analysis.imaging.image import StackChoice
+    from cytoquorum.analysis.pixels.classifier import Classifier
+    from cytoquorum.analysis.pixels.measuring import Measurement, Ratio
+    from cytoquorum.analysis.pixels.samples import Painted
+
+POSITIVE = click.FloatRange(0, 1e6, min_open=True)
+
+
+@click.command("segment")
+@click.argument("image", type=click.Path(exists=True, path_type=Path))
+@click.option("--strokes", type=FILE, help="A PNG as large as IMAGE. A pixel's value is its class; 0 is unpainted.")
+@click.option(
+    "--out", required=True, type=click.Path(path_type=Path), help="The mask, as .png or .tif; for a batch, a folder."
+)
+@click.option(
+    "--also", type=(FILE, FILE), multiple=True, metavar="IMAGE STROKES", help="Train on this painted image too."
+)
+@click.option("--clusters", type=int, metavar="N", help="Use no strokes: fuzzy C-means finds N classes, darkest first.")
+@click.option("--classifier", "saved", type=FILE, help="Use a classifier from --save or from the site.")
+@click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Keep the classifier in this file.")
+@click.option("--improve", is_flag=True, help="First search for better features and parameters.")
+@click.option(
+    "--ratio", metavar="A/A+B", help="Such as 3/2+3: class 3's share of classes 2 and 3, by area and by count."
+)
+@click.option("--diameter", type=POSITIVE, help="Of a typical object, in pixels, for counting. By default, estimated.")
+@click.option("--pixel-size", type=POSITIVE, metavar="UM", help="A pixel's edge in µm, in place of the file's.")
+@classifier_options
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(
+    image: Path,
+    strokes: Path | None,
+    out: Path,
+    also: tuple[tuple[Path, Path], ...],
+    clusters: int | None,
+    saved: Path | None,
+    save: Path | None,
+    improve: bool,
+    ratio: str | None,
+    diameter: float | None,
+    pixel_size: float | None,
+    settings: Settings,
+    stack: "StackChoice",
+    as_json: bool,
+) -> None:
+    """Classify every pixel of an image from a few brush strokes.
+
+    In the mask, a pixel's value is its class. With --classifier or --also, IMAGE may be a folder or a ZIP: each
+    image gets a mask, and results.csv has a row for each.
+
+    \b
+    Examples:
+      cytoquorum segment field.tif --strokes strokes.png --out mask.png --ratio 3/2+3 --save ki67.npz
+      cytoquorum segment fields/ --classifier ki67.npz --out masks/ --ratio 3/2+3
+    """
+    from cytoquorum.analysis.imaging.reading import read_image, read_labels
+    from cytoquorum.analysis.pixels.classifier import Classifier
+    from cytoquorum.analysis.pixels.masks import check_suffix, mask_bytes
+    from cytoquorum.analysis.pixels.measuring import Ratio, measure
+    from cytoquorum.analysis.pixels.samples import Painted
+
+    is_batch = image.is_dir() or image.suffix.lower() == ".zip"
+    if sum(map(bool, (strokes or also, clusters is not None, saved))) != 1:
+        raise InputError("Give one thing to learn from: --strokes, --clusters or --classifier.")
+    if saved and (improve or settings != Settings()):
+        raise InputError("A saved classifier keeps its own settings. To change them, train from the strokes again.")
+    if is_batch and (strokes or clusters):
+        raise InputError("A batch needs --classifier, or --also with a painted image and its strokes.")
+    if not is_batch:
+        check_suffix(out.suffix)
+    inputs = [path.resolve() for path in (image, strokes, saved, *sum(also, ())) if path]
+    if any(path.resolve() in inputs for path in (out, save) if path):
+        raise InputError("That would overwrite one of the files given. Choose another name to write to.")
+    chosen_ratio = Ratio.parse(ratio) if ratio else None
+
+    with progress_bar() as progress:
+        painted = [read_painted(*pair, stack) for pair in also]
+        if not is_batch:
+            field = read_image(image, choice=stack)
+            if strokes or clusters is not None:
+                painted.insert(0, Painted(field.pixels, read_labels(strokes) if strokes else None, image.name))
+        if saved:
+            classifier, report = Classifier.from_bytes(saved.read_bytes()), {"seconds": {"train": 0.0}}
+        else:
+            classifier, report = _train(painted, replace(settings, clusters=clusters or 0), improve, progress)
+        classes = classifier.classes.tolist()
+        if chosen_ratio and (missing := set(chosen_ratio.part + chosen_ratio.rest) - set(classes)):
+            raise InputError(
+                f"The ratio names class {min(missing)}, but the classes are {', '.join(map(str, classes))}."
+            )
+
+        start = time.perf_counter()
+        if is_batch:
+            measured, problems = _batch(image, out, classifier, stack, pixel_size, chosen_ratio, diameter, progress)
+            report["seconds"]["classify"], report["problems"] = time.perf_counter() - start, problems
+        else:
+            mask = classifier.classify(field.pixels, progress)
+            report["seconds"]["classify"] = time.perf_counter() - start
+            pixel_size = pixel_size or field.pixel_size_um
+            measured = measure(mask, classes, pixel_size, chosen_ratio, diameter)
+            _write(out, mask_bytes(mask, out.suffix, pixel_size))
+    if save:
+        _write(save, classifier.to_bytes())
+
+    report |= {"area_fractions": measured.fractions, "area_pixels": measured.pixels, "area_um2": measured.area_um2}
+    if chosen_ratio:
+        report |= {
+            "objects": measured.objects,
+            "ratio": {"by_area": measured.ratio_by_area, "by_count": measured.ratio_by_count},
+        }
+    c, gamma = classifier.settings.parameters(classifier.training.recipe.width)
+    report["settings"] = asdict(
+        replace(classifier.settings, features=classifier.training.recipe.names, c=c, gamma=gamma)
+    )
+    if as_json:
+        print_json(report)
+    else:
+        _describe(report, out)
+    if report.get("problems"):
+        raise InputError(f"Not classified, as results.csv says: {'; '.join(report['problems'])}")
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+
+
+def _train(
+    painted: list["Painted"], settings: Settings, improve: bool, progress: Progress
+) -> tuple["Classifier", dict[str, Any]]:
+    from cytoquorum.analysis.pixels import experiments
+    from cytoquorum.analysis.pixels.classifier import train
+    from cytoquorum.analysis.pixels.validation import held_out_accuracy
+
+    report: dict[str, Any] = {}
+    if improve:
+        found = experiments.improve(painted, settings, progress)
+        settings, report["improvement"] = (
+            found.settings,
+            {"changed": found.changed, "before": found.before, "after": found.after},
+        )
+    start = time.perf_counter()
+    classifier = train(painted, settings)
+    report["seconds"] = {"train": time.perf_counter() - start}
+    report["accuracy"] = held_out_accuracy(classifier, painted).accuracy
+    return classifier, report
+
+
+def _batch(
+    images: Path,
+    out: Path,
+    classifier: "Classifier",
+    stack: "StackChoice",
+    pixel_size: float | None,
+    ratio: "Ratio | None",
+    diameter: float | None,
+    progress: Progress,
+) -> tuple["Measurement", list[str]]:
+    """Write the masks and results.csv. Gives all images' measurements pooled, and the names of those that failed."""
+    from cytoquorum.analysis.imaging.folders import open_folder
+    from cytoquorum.analysis.pixels.masks import MASK_ENDING, mask_bytes
+    from cytoquorum.analysis.pixels.measuring import measure, pooled, results_table
+    from cytoquorum.analysis.tables import write_csv
+
+    classes = classifier.classes.tolist()
+    results: dict[str, Measurement | str] = {}
+    with open_folder(images) as folder:
+        files = [file for file in folder.images if not file.name.endswith(MASK_ENDING)]  # an earlier run's
+        for done, file in enumerate(files):
+            progress("Classifying images", done, len(files))
+            try:
+                field = file.read_image(choice=stack)
+                mask = classifier.classify(field.pixels)
+                results[file.name] = measure(mask, classes, pixel_size or field.pixel_size_um, ratio, diameter)
+                _write(out / f"{file.name}{MASK_ENDING}", mask_bytes(mask, ".png"))
+            except InputError as error:
+                results[file.name] = str(error)
+    measured = [result for result in results.values() if not isinstance(result, str)]
+    if not measured:
+        raise InputError(str(next(iter(results.values()), f"There are no images in {images}.")))
+    with (out / "results.csv").open("w", newline="", encoding="utf-8") as table:
+        write_csv(table, *results_table(results, {value: f"class {value}" for value in classes}))
+    return pooled(measured), [name for name, result in results.items() if isinstance(result, str)]
+
+
+def _describe(report: dict[str, Any], out: Path) -> None:
+    def percent(share: float) -> str:
+        return "undefined" if math.isnan(share) else f"{share:.1%}"
+
+    settings, seconds = report["settings"], report["seconds"]
+    if found := report.get("improvement"):
+        options = f"--features {','.join(settings['features'])} --c {settings['c']:g} --gamma {settings['gamma']:g}"
+        gain = f"Improved from {found['before']:.1%} to {found['after']:.1%} with {options}"
+        click.echo(gain if found["changed"] else "No other features or parameters were clearly better.")
+    for value, share in report["area_fractions"].items():
+        area = (
+            f"{report['area_um2'][value]:,.0f} µm²"
+            if report["area_um2"]
+            else f"{report['area_pixels'][value]:,} pixels"
+        )
+        objects = f", {report['objects'][value]:,} objects" if value in report.get("objects", {}) else ""
+        click.echo(f"Class {value}: {share:.1%}, {area}{objects}")
+    if ratio := report.get("ratio"):
+        click.echo(f"Ratio: {percent(ratio['by_area'])} by area, {percent(ratio['by_count'])} by count")
+    if "accuracy" in report and not settings["clusters"]:
+        hint = " until every class has two separate strokes" * math.isnan(report["accuracy"])
+        click.echo(f"Accuracy on held-out strokes: {percent(report['accuracy'])}{hint}")
+    click.echo(f"Wrote {out} ({METHODS[settings['method']]}, {seconds['train'] + seconds['classify']:.2f} s)")
