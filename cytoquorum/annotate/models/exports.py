@@ -1,0 +1,26 @@
+"""Finished exports, and the ones that are kept for good as releases."""
+
+from django.db import models
+
+from cytoquorum.annotate.models.jobs import Job
+from cytoquorum.annotate.models.studies import Study
+
+
+class Export(models.Model):
+    """Its row is written only once its file is whole, so a half-written one is never offered."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="exports")
+    job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="export")
+    number = models.PositiveIntegerField(null=True)  # of a release
+    options = models.JSONField()  # an `exporting.options.Options`
+    file = models.CharField(max_length=200)
+    download_name = models.CharField(max_length=200)
+    size = models.PositiveBigIntegerField()
+    sha256 = models.CharField(max_length=64)
+    items = models.PositiveIntegerField()
+    votes = models.PositiveBigIntegerField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [models.UniqueConstraint(fields=["study", "number"], name="one_release_of_a_number")]
