@@ -1,0 +1,75 @@
+"""From a study's counted votes to the analysis that `cytoquorum analyze` makes of a table."""
+
+from typing import Any
+
+import numpy as np
+
+from cytoquorum.analysis.agreement.analysis import Analysis, analyze
+from cytoquorum.analysis.votes.table import VoteTable
+from cytoquorum.annotate import truths
+from cytoquorum.annotate.counting import CANNOT_JUDGE, Count, Reason, StudyVotes, count_votes
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Study
+
+NO_COHORT = " "  # in an address, the observers who are in none; a cohort's own name is never blank
+
+
+def count_for(votes: StudyVotes, cohort: str, **changes: Any) -> Count:
+    """Count one cohort's votes or, if `cohort` is empty, those of the cohorts that the study counts."""
+    return count_votes(votes, cohorts=[cohort.strip()] if cohort else None, **changes)
+
+
+def analysis_of(count: Count, **settings: Any) -> Analysis:
+    """The analysis whose `table` holds exactly the votes that count, with the items of `count.table`.
+
+    It is also given the votes of those who are left out or in another cohort, to compare with. `settings` replace
+    those that follow from the study.
+    """
+    votes, study = count.votes, count.votes.study
+    judged = (votes.label != CANNOT_JUDGE) & ~votes.item_excluded[votes.item]
+    given = judged & np.isin(count.reasons, [Reason.COUNTS, Reason.OBSERVER_LEFT_OUT, Reason.COHORT_NOT_COUNTED])
+    present = np.bincount(votes.observer[given], minlength=len(votes.observers)) > 0
+    observers = [votes.observers[index] for index in np.flatnonzero(present)]
+    item_row, observer_row = np.cumsum(~votes.item_excluded) - 1, np.cumsum(present) - 1
+
+    def table_of(chosen: np.ndarray) -> VoteTable:
+        return VoteTable(
+            items=count.table.items,
+            observers=[observer.name for observer in observers],
+            labels=count.table.labels,
+            item=item_row[votes.item[chosen]].astype(np.int32),
+            observer=observer_row[votes.observer[chosen]].astype(np.int32),
+            label=votes.label[chosen],
+            seconds=votes.seconds[chosen],
+            cast_at=votes.cast_at[chosen],
+        )
+
+    def those_with(reason: Reason) -> list[Observer]:
+        return [votes.observers[index] for index in np.unique(votes.observer[given & (count.reasons == reason)])]
+
+    table, groups = table_of(given), count.groups
+    positive = next((label.name for label in votes.labels if label.positive), None)
+    uncounted = {*study.uncounted_cohorts, *(observer.cohort for observer in those_with(Reason.COHORT_NOT_COUNTED))}
+    uncounted -= {observer.cohort for observer in count.observers}
+    own = {
+        "alpha": study.alpha,
+        "positive": positive,
+        "ordered": study.ordered_labels,
+        "cutoff": (study.cutoff or None) if positive is not None and any(groups) else None,
+        "planned": study.planned_votes,
+        "final": count.final,
+        "cannot_judge": count.cannot_judge,
+        "groups": groups if any(groups) else None,
+        "cohorts": {observer.name: observer.cohort for observer in observers},
+        "counting_cohorts": {observer.cohort for observer in observers} - uncounted,
+        "experts": [observer.name for observer in observers if observer.experience == Observer.Experience.EXPERT],
+        "left_out": {observer.name: observer.left_out_reason for observer in those_with(Reason.OBSERVER_LEFT_OUT)},
+        "repeats": table_of(judged & (count.reasons == Reason.REPEAT) & present[votes.observer]),
+        "truth": truths.true_labels(study, table, votes.labels),
+    }
+    return analyze(table, **own | settings)
+
+
+def models_version(study: Study) -> str:
+    """Changes when the models' votes do. Training leaves the study's revision as it is."""
+    return ""

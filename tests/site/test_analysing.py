@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from cytoquorum.annotate import items, people, studies
+from cytoquorum.annotate.analysing import NO_COHORT, analysis_of, count_for
+from cytoquorum.annotate.counting import load_votes
+from tests.build import make_observer, vote_all
+
+
+@pytest.fixture
+def mixed(study, coordinator):
+    """Cohorts, someone left out, an excluded item, holes, and one voter more than the plan."""
+    rng = np.random.default_rng(0)
+    studies.change_settings(study=study, by=coordinator, planned_votes=3)
+    make_observer(study, "idle")
+    for name, cohort in zip("abcdefg", ["staff", "staff", "", "students", "students", "staff", "staff"], strict=True):
+        vote_all(make_observer(study, name, cohort=cohort), lambda item: rng.choice(["yes", "no"]), most=5)
+    people.leave_out(observer=study.observers.get(name="a"), by=coordinator, reason="guessed")
+    items.exclude(item=study.items.first(), by=coordinator, reason="blurred")
+    study.uncounted_cohorts = ["students"]
+    study.save(update_fields=["uncounted_cohorts"])
+    return study
+
+
+def named(table):
+    rows = zip(table.item, table.observer, table.label, strict=True)
+    return [(table.items[item], table.observers[observer], table.labels[label]) for item, observer, label in rows]
+
+
+@pytest.mark.parametrize("cohort", ["", "staff", "students", NO_COHORT])
+def test_the_analysis_rests_on_exactly_the_votes_that_count(mixed, cohort):
+    count = count_for(load_votes(mixed), cohort)
+    analysis = analysis_of(count)
+    assert named(analysis.table) == named(count.table) != []
+    assert analysis.consensus.status.tolist() == count.consensus.status.tolist()
+
+
+def test_those_who_do_not_count_are_there_to_compare_with(mixed):
+    analysis = analysis_of(count_for(load_votes(mixed), ""))
+    assert analysis.settings.left_out == {"a": "guessed"}
+    assert [cohort.name for cohort in analysis.cohorts] == ["", "staff", "students"]
+    with_everyone = analysis.but(left_out={})
+    assert {observer for _, observer, _ in named(with_everyone.table)} - {"f", "g"} == {"a", "b", "c"}
