@@ -21,9 +21,13 @@ MAX_LINE_BYTES = 16 << 20
 LEGACY_ENCODINGS = ["utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 
 
+def path_of(source: Source) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else str(getattr(source, "name", "The file"))
+
+
 def name_of(source: Source) -> str:
     """The file's name without its folders."""
-    return Path(source if isinstance(source, str | os.PathLike) else str(getattr(source, "name", "The file"))).name
+    return Path(path_of(source)).name
 
 
 @contextlib.contextmanager

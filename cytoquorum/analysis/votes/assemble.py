@@ -30,8 +30,8 @@ class Votes:
     repeats: VoteTable  # later labels by the same observer, over the same names; a pair may come several times
     cannot_judge: NDArray[np.int64]  # how many observers could not judge each item
     cohorts: dict[str, str]  # by observer, where the file names one
-    # Every row worth keeping, in the order cast: item, observer, label ("" for cannot judge) and counts. Where the
-    # file has them, also seconds and cast_at as numbers, and cohort and an export's other columns as text.
+    # Every row worth keeping, in the order cast: item, observer, label ("" for cannot judge), counts and repeat. Where
+    # the file has them, also seconds and cast_at as numbers, and cohort and an export's other columns as text.
     rows: pl.DataFrame
     report: ReadReport
 
@@ -58,7 +58,9 @@ def assemble(files: Sequence[tuple[str, Found]], options: ReadOptions) -> Votes:
     left_out["mapped to nothing"] += int(unwanted.sum())
 
     rows = rows.with_columns(item=item.codes, observer=observer.codes, label=label.codes)
-    rows = _in_order(rows.filter(~unwanted) if unwanted.any() else rows, left_out)
+    rows = rows.filter(~unwanted) if unwanted.any() else rows
+    if not exact or len(files) > 1:  # an export is in order of arrival, which decided what counts
+        rows = _in_order(rows, left_out)
     rows, is_repeat = _mark_counting(rows, len(observer.names), _code(label, ""), left_out)
     report.left_out = {reason: count for reason, count in left_out.most_common() if count}
     if not rows["counts"].any():
@@ -129,7 +131,7 @@ def _mark_counting(
         is_repeat[marked] = np.isin(pair[marked], pair[counts])
         for text, count in reason.filter(~counts & ~is_repeat).value_counts().iter_rows():
             left_out[f"marked as not counting ({text})" if text else "marked as not counting"] += count
-    return rows.with_columns(counts=counts), is_repeat
+    return rows.with_columns(counts=counts, repeat=is_repeat), is_repeat
 
 
 def _votes(
@@ -179,9 +181,12 @@ def _votes(
 
 
 def _cannot_judge(rows: pl.DataFrame, no_label: int, codes: dict[str, NDArray[np.int32]]) -> NDArray[np.int32]:
-    """The item of each "cannot judge" that stands: by an observer who counts, and gave that item no vote."""
+    """The item of each "cannot judge" that stands: one that was not corrected, say, or given in practice."""
     if no_label < 0:
         return np.empty(0, dtype=np.int32)
-    pairs = pl.DataFrame({"item": codes["item"], "observer": codes["observer"]})
-    blank = pairs.filter(rows["label"] == no_label, pl.col("item") >= 0, pl.col("observer") >= 0).unique()
+    stands = rows["label"] == no_label
+    if "reason" in rows:
+        stands &= rows["reason"].fill_null("").str.to_lowercase().is_in(["", "cannot judge"])
+    pairs = pl.DataFrame({"item": codes["item"], "observer": rows["observer"]})
+    blank = pairs.filter(stands, pl.col("item") >= 0).unique()
     return blank.join(pairs.filter(rows["counts"]), on=["item", "observer"], how="anti")["item"].to_numpy()

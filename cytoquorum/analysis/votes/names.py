@@ -27,8 +27,8 @@ def match_names(names: Iterable[str], files: Iterable[str]) -> dict[str, str]:
     """Which file each name in a table means. A name that fits no file, or several equally, is left out.
 
     The exact name wins. Failing that, letter case, the kind of slash, folders that only one side gives and an ending
-    that only one side gives are ignored. Other folders are ignored only where the file name is unique on both sides.
-    No two names get the same file by a guess.
+    that only one side gives are ignored. Folders that differ mean different files, as slide1/1.png and slide2/1.png
+    are, unless both are full paths, as on two computers. No two names get the same file.
     """
     names, files = list(dict.fromkeys(names)), list(dict.fromkeys(files))
     known = set(files)
@@ -53,6 +53,7 @@ class _Path:
         plain = unicodedata.normalize("NFC", text).strip().casefold().replace("\\", "/")
         *folders, name = [part for part in plain.split("/") if part not in ("", ".")] or [""]
         self.folders = tuple(reversed(folders))  # innermost first
+        self.is_full = plain.startswith("/") or ":/" in plain
         self.stem = IMAGE_ENDING.sub("", name)
         self.ending = name[len(self.stem) :]
 
@@ -63,7 +64,6 @@ def _match_alike(names: list[_Path], files: list[_Path], exact: dict[str, str]) 
     for file in files:
         for depth in range(len(file.folders) + 1):
             below[file.folders[:depth]].append(file)
-    alone = len(names) == len(files) == 1
     claims: dict[str, list[_Path]] = defaultdict(list)
     for name in names:
         if name.text in exact:
@@ -73,15 +73,9 @@ def _match_alike(names: list[_Path], files: list[_Path], exact: dict[str, str]) 
         fits = [
             file
             for file in below[name.folders[:depth]][:100]
-            if (alone or depth in (len(name.folders), len(file.folders)) or depth > 0)
+            if (depth in (len(name.folders), len(file.folders)) or (name.is_full and (file.is_full or depth > 0)))
             and (file.ending == name.ending or not file.ending or not name.ending)
         ]
         if len(fits) == 1:
             claims[fits[0].text].append(name)
-    # Several spellings may mean one file, but names in different folders are different things.
-    return {
-        name.text: file
-        for file, claimants in claims.items()
-        if len({claimant.folders for claimant in claimants}) == 1
-        for name in claimants
-    }
+    return {claimants[0].text: file for file, claimants in claims.items() if len(claimants) == 1}

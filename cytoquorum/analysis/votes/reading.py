@@ -11,7 +11,7 @@ import polars as pl
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.tables import read_table, refuse_if_huge
-from cytoquorum.analysis.text_files import Source, first_bytes, name_of, read_json_records
+from cytoquorum.analysis.text_files import Source, first_bytes, name_of, path_of, read_json_records
 from cytoquorum.analysis.votes import columns
 from cytoquorum.analysis.votes.assemble import Votes, assemble
 from cytoquorum.analysis.votes.formats import in_memory, label_studio, plain, potato, wide, zooniverse
@@ -20,6 +20,7 @@ from cytoquorum.analysis.votes.options import ReadOptions
 
 TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls")
 JSON_ENDINGS = (".json", ".jsonl")
+POTATO_STATE = "user_state.json"
 
 
 def read_votes(source: Any, options: ReadOptions | None = None, **choices: Any) -> Votes:
@@ -55,17 +56,24 @@ def _is_file(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) or hasattr(type(source), "read")
 
 
+def vote_files_among(names: Sequence[str]) -> list[str]:
+    """Those of a folder's files that may hold votes. Potato's folder has each vote twice, so one form is chosen."""
+    tables = [
+        name
+        for name in names
+        if name.lower().endswith(TABLE_ENDINGS + JSON_ENDINGS) and not Path(name).name.startswith((".", "~$"))
+    ]
+    return [name for name in tables if Path(name).name == POTATO_STATE] or tables
+
+
 def _expand_folders(sources: Sequence[Source]) -> list[Source]:
     files: list[Source] = []
     for source in sources:
         if not (isinstance(source, str | os.PathLike) and Path(source).is_dir()):
             files.append(source)
             continue
-        inside = sorted(Path(source).glob("*/user_state.json")) or [
-            path
-            for path in sorted(Path(source).iterdir())
-            if path.suffix.lower() in TABLE_ENDINGS + JSON_ENDINGS and not path.name.startswith((".", "~$"))
-        ]
+        paths = sorted([*Path(source).glob("*"), *Path(source).glob(f"*/{POTATO_STATE}")])
+        inside = [Path(name) for name in vote_files_among([str(path) for path in paths])]
         if not inside:
             raise InputError(f"The folder {source} holds no CSV, TSV, xlsx or JSON file.")
         files += inside
@@ -74,7 +82,7 @@ def _expand_folders(sources: Sequence[Source]) -> list[Source]:
 
 def _owners(sources: list[Source]) -> list[str]:
     """Whose each file is: its name, or its folder's where the files share a name, or else its name and a number."""
-    paths = [Path(one).absolute() if isinstance(one, str | os.PathLike) else Path(name_of(one)) for one in sources]
+    paths = [Path(one).absolute() if isinstance(one, str | os.PathLike) else Path(path_of(one)) for one in sources]
     stems = Counter(path.stem for path in paths)
     names = [path.stem if stems[path.stem] == 1 else path.parent.name or path.stem for path in paths]
     uses = Counter(names)

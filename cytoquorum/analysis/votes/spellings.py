@@ -136,7 +136,7 @@ def _user_mapping(column: Coded, mapping: Mapping[str, str], what: str) -> dict[
         by_key[label_key(name)].append(name)
     renames = {}
     for old, new in mapping.items():
-        if label_key(old) not in by_key:
+        if label_key(old) not in by_key and old != new:
             raise InputError(
                 f"There is no {what} “{old}” to rename. The votes have {listing(filter(None, column.names))}."
             )
