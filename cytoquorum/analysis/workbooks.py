@@ -1,6 +1,7 @@
 """Excel workbooks as rows of text."""
 
 import re
+import unicodedata
 import zipfile
 from typing import IO
 
@@ -35,7 +36,7 @@ def cell_text(cell: object) -> str:
     """A value as a spreadsheet shows it: whole numbers have no point, and a missing value is empty."""
     if isinstance(cell, float):
         return "" if cell != cell else str(int(cell)) if cell.is_integer() else str(cell)
-    return "" if cell is None else str(cell)
+    return "" if cell is None else unicodedata.normalize("NFC", str(cell))
 
 
 def _refuse_bombs(file: IO[bytes], name: str) -> None:

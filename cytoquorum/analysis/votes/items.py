@@ -14,6 +14,7 @@ from cytoquorum.analysis.tables import read_table
 from cytoquorum.analysis.text_files import Source, name_of
 from cytoquorum.analysis.votes import columns
 from cytoquorum.analysis.votes.names import MISSING, label_key, match_names
+from cytoquorum.analysis.votes.spreadsheet_habits import without_habits
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,7 +39,7 @@ def read_items(source: Source, group_column: str | None = None) -> dict[str, Ite
     The group is `group_column`, or else the first of the columns group, patient, slide and field that is there.
     """
     name = name_of(source)
-    table = read_table(source, is_header=columns.is_header)
+    table, _ = without_habits(read_table(source, is_header=columns.is_header))
     item = _item_column(table, name)
     others = [header for header in table.columns if header != item]
     group = columns.first(others, columns.GROUP)
@@ -69,7 +70,7 @@ def read_truth(source: Source, item_column: Sequence[str] = ()) -> dict[str, str
     The votes' `item_column` is used if the table has it, so a wide table with a truth column can serve as both.
     """
     name = name_of(source)
-    table = read_table(source, is_header=columns.is_header)
+    table, _ = without_habits(read_table(source, is_header=columns.is_header))
     try:
         item = columns.named(table.columns, item_column, name, "item_column")
     except ChoiceNeeded:

@@ -14,9 +14,10 @@ from cytoquorum.analysis.tables import read_table, refuse_if_huge
 from cytoquorum.analysis.text_files import Source, first_bytes, name_of, path_of, read_json_records
 from cytoquorum.analysis.votes import columns
 from cytoquorum.analysis.votes.assemble import Votes, assemble
-from cytoquorum.analysis.votes.formats import in_memory, label_studio, plain, potato, wide, zooniverse
+from cytoquorum.analysis.votes.formats import in_memory, label_studio, long, plain, potato, wide, zooniverse
 from cytoquorum.analysis.votes.formats.found import Found, VoteFile
 from cytoquorum.analysis.votes.options import ReadOptions
+from cytoquorum.analysis.votes.spreadsheet_habits import without_habits
 
 TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls")
 JSON_ENDINGS = (".json", ".jsonl")
@@ -98,6 +99,15 @@ def _from_file(source: Source, file: VoteFile, options: ReadOptions) -> Found:
 
 
 def _from_table(table: pl.DataFrame, file: VoteFile, options: ReadOptions) -> Found:
+    if long.is_export(table.columns):  # its names are exactly as they were stored
+        return plain.read(table, file, options)
+    table, left_out = without_habits(table)
+    found = _by_header(table, file, options)
+    found.left_out += left_out
+    return found
+
+
+def _by_header(table: pl.DataFrame, file: VoteFile, options: ReadOptions) -> Found:
     if zooniverse.is_subjects(table.columns):
         raise InputError(f"{file.name} is Zooniverse's list of subjects. The votes are in its classification export.")
     if zooniverse.is_classifications(table.columns):

@@ -5,15 +5,21 @@ import polars as pl
 from cytoquorum.analysis.choices import ChoiceNeeded, listing
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.votes import columns
-from cytoquorum.analysis.votes.formats.found import Found
+from cytoquorum.analysis.votes.formats.found import Found, VoteFile
 
 LONG, ONE_OBSERVER, EXPORT = "long table", "one observer's table", "cytoquorum export"
 EXPORT_COLUMNS = ("reason", "kind", "instructions_version", "unblinded", "display_changed", "sure")
+NOT_A_PLACE = ("id", "name", "group", "groupid", "groupname")  # these may belong to the vote or the observer
 YES_OR_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 
-def read(table: pl.DataFrame, name: str, item: list[str], observer: str | None, label: str, owner: str) -> Found:
-    """Without an `observer` column, all the votes are `owner`'s."""
+def is_export(headers: list[str]) -> bool:
+    return {"counts", "reason"} <= set(map(columns.key, headers))
+
+
+def read(table: pl.DataFrame, file: VoteFile, item: list[str], observer: str | None, label: str) -> Found:
+    """Without an `observer` column, all the votes are the file's owner's."""
+    name, owner = file.name, file.owner
     others = [header for header in table.columns if header not in (*item, observer, label)]
     wanted = {
         "item": columns.joined(item),
@@ -32,6 +38,16 @@ def read(table: pl.DataFrame, name: str, item: list[str], observer: str | None, 
         if header := columns.first(others, [columns.key(target)]):
             wanted[target] = table[header]
     return Found(EXPORT, table.select(**wanted, counts=counts))
+
+
+def refuse_shared_names(table: pl.DataFrame, name: str, item: str, others: list[str]) -> None:
+    """Cell 1 of one slide is not cell 1 of the next, although it would pass for a repeat."""
+    places = [word for word in columns.ITEM + columns.ITEM_OR_OTHER + columns.GROUP if word not in NOT_A_PLACE]
+    for header in columns.matching(others, places):
+        named = table.filter(table[item] != "", table[header] != "")
+        if named[[item, header]].n_unique() > named[item].n_unique():
+            question = f"In {name}, the same “{item}” comes with more than one “{header}”. Which columns name an item?"
+            raise ChoiceNeeded(question, "item_column", [item, *others], several=True)
 
 
 def refuse_hidden_observers(table: pl.DataFrame, name: str, item: list[str], label: str) -> None:
@@ -53,7 +69,7 @@ def _counts(table: pl.DataFrame, name: str, others: list[str]) -> pl.Series | No
         return None
     meaning = {text: YES_OR_NO.get(text.casefold()) for text in table[header].unique()}
     unknown = sorted(text for text, counts in meaning.items() if counts is None)
-    says_why = columns.first(others, ["reason"]) is not None
+    says_why = is_export(others)
     if unknown and says_why:
         raise InputError(f"In {name}, “{header}” must be yes or no, but holds {listing(unknown, 3)}.")
     if unknown or (not says_why and all(text.isdigit() for text in meaning)):

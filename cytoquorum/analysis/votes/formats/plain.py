@@ -10,18 +10,15 @@ from cytoquorum.analysis.votes.formats.found import Found, VoteFile
 from cytoquorum.analysis.votes.names import MISSING, label_key
 from cytoquorum.analysis.votes.options import ReadOptions
 
-TOTALS = ("total", "totals", "sum", "grand total", "mean", "average", "count")
-
 
 def read(table: pl.DataFrame, file: VoteFile, options: ReadOptions) -> Found:
-    name = file.name
     if table.is_empty():
-        raise InputError(f"{name} has no rows below its header.")
+        raise InputError(f"{file.name} has no rows below its header.")
     if table.width < 2:
-        raise InputError(f"{name} has only one column. A table of votes has the columns item, observer and label.")
-    has_totals = table.height > 1 and table[-1, 0].casefold().rstrip(":") in TOTALS
-    found = _read(table[:-1] if has_totals else table, name, file.owner, options)
-    found.left_out["a row of totals"] += has_totals
+        raise InputError(f"{file.name} has only one column. A table of votes has the columns item, observer and label.")
+    if not columns.is_header(table.columns) and sum(column.name in column for column in table[:1000, :10]) >= 2:
+        raise InputError(f"{file.name} has no header. Add a first row that names its columns: item, observer, label.")
+    found = _Layout(table, file, options).read()
     return found if found.format == long.EXPORT else without_missing(found, options)
 
 
@@ -29,66 +26,91 @@ def without_missing(found: Found, options: ReadOptions) -> Found:
     """Leave out NA and the like, unless the user has named it as a label."""
     missing = MISSING - set(map(label_key, [*options.map_label, *options.labels]))
     for text in found.rows["label"].unique().sort():
-        if text and len(text) < 8 and label_key(text) in missing:
+        if 0 < len(text) < 8 and label_key(text) in missing:
             kept = found.rows.filter(pl.col("label") != text)
             found.left_out[f"“{text}” means no vote"] += found.rows.height - kept.height
             found.rows = kept
     return found
 
 
-def _read(table: pl.DataFrame, name: str, owner: str, options: ReadOptions) -> Found:
-    item = columns.named(table.columns, options.item_column, name, "item_column")
-    observers = columns.named(table.columns, options.observer_column, name, "observer_column")
-    label = columns.named(
-        table.columns, [options.label_column] * bool(options.label_column), name, "label_column", False
-    )
+class _Layout:
+    """The part that each column plays: as the user says, else by its header, else by what it holds."""
 
-    def rest() -> list[str]:
-        taken = {*item, *observers, *label}
-        return [header for header in table.columns if header not in taken]
+    def __init__(self, table: pl.DataFrame, file: VoteFile, options: ReadOptions) -> None:
+        self.table, self.file, self.options = table, file, options
+        headers, name = table.columns, file.name
+        self.item = columns.named(headers, options.item_column, name, "item_column")
+        self.observers = columns.named(headers, options.observer_column, name, "observer_column")
+        self.label: list[str] = []
+        if options.label_column:
+            self.label = columns.named(headers, [options.label_column], name, "label_column", several=False)
 
-    def guess(what: str, *tiers: list[str]) -> list[str]:
-        found = columns.guess(table[rest()], tiers, f"Which column of {name} holds the {what}?", f"{what}_column")
+    def read(self) -> Found:
+        self.item = self.item or self._guess("item", columns.ITEM, columns.ITEM_OR_OTHER)
+        if len(self.observers) > 1:
+            return self._wide()
+        self.label = self.label or self._guess("label", columns.LABEL, columns.LABEL_OR_OTHER)
+        # With no labels' column and a row for each item, "pathologist" heads one person's labels, not people's names.
+        if not self.observers and (self.label or not self.item or not self._is_key(self.item)):
+            self.observers = self._guess("observer", columns.OBSERVER, columns.OBSERVER_OR_OTHER if self.label else [])
+        if self.observers:
+            return self._observers_in_one_column()
+        if not self.options.label_column:
+            self.observers = wide.label_columns(self.table, self.file.name, self._rest() + self.label)
+        if not self.observers:
+            return self._one_observer()
+        if self.label and not all(map(wide.is_like_an_observer, self.observers)):
+            self.observers = []
+            raise self._ask("observer")
+        return self._wide()
+
+    def _wide(self) -> Found:
+        self.label = []
+        self.item = self.item or [header for header in self._rest() if self._is_key([header])][:1]
+        if not self.item and self._rest() and not self.options.observer_column:
+            raise self._ask("item")
+        return wide.read(self.table, self.file.name, self.item, self.observers)
+
+    def _observers_in_one_column(self) -> Found:
+        [observer] = self.observers
+        if self.label and self.item:
+            if not self.options.item_column:
+                long.refuse_shared_names(self.table, self.file.name, self.item[0], self._rest())
+            return long.read(self.table, self.file, self.item, observer, self.label[0])
+        if self.label:
+            raise self._ask("item")
+        if self.item and not self._rest() and self._is_key(self.item):
+            return self._wide()
+        row_each = not self.item and self.table[observer].n_unique() > self.table.height / 2
+        if row_each and (items := wide.label_columns(self.table, self.file.name, self._rest(), "label_column")):
+            return wide.read_turned(self.table, observer, items)
+        raise self._ask("label")
+
+    def _one_observer(self) -> Found:
+        if not self.item:
+            raise self._ask("item")
+        rest = self._rest()
+        if not self.label and len(rest) == 1 and self.table[rest[0]].n_unique() <= wide.MOST_LABELS:
+            self.label = rest
+        if not self.label:
+            raise self._ask("label" if self._is_key(self.item) else "observer")
+        long.refuse_hidden_observers(self.table, self.file.name, self.item, self.label[0])
+        return long.read(self.table, self.file, self.item, None, self.label[0])
+
+    def _rest(self) -> list[str]:
+        taken = {*self.item, *self.observers, *self.label}
+        return [header for header in self.table.columns if header not in taken]
+
+    def _is_key(self, headers: list[str]) -> bool:
+        return self.table[headers].n_unique() == self.table.height
+
+    def _guess(self, what: str, *tiers: list[str]) -> list[str]:
+        question = f"Which column of {self.file.name} holds the {what}?"
+        found = columns.guess(self.table[self._rest()], tiers, question, f"{what}_column")
         return [found] if found else []
 
-    def ask(what: str) -> ChoiceNeeded:
-        question = f"Which column of {name} holds the {what}?"
+    def _ask(self, what: str) -> ChoiceNeeded:
+        question = f"Which column of {self.file.name} holds the {what}?"
         if what == "observer":
-            question = f"Which column of {name} names the observer, or which columns hold one observer's labels each?"
-        return ChoiceNeeded(question, f"{what}_column", rest() or table.columns, several=what != "label")
-
-    item = item or guess("item", columns.ITEM, columns.ITEM_OR_OTHER)
-    if len(observers) < 2:
-        label = label or guess("label", columns.LABEL, columns.LABEL_OR_OTHER)
-    if not observers and (label or len(columns.matching(rest(), columns.OBSERVER)) == 1):
-        observers = guess("observer", columns.OBSERVER, columns.OBSERVER_OR_OTHER)
-
-    if len(observers) == 1:
-        if not label and not item and (items := wide.label_columns(table, name, rest(), "label_column")):
-            return wide.read_turned(table, observers[0], items)
-        if not label and item and not rest():
-            return wide.read(table, name, item, observers)
-        if not label:
-            raise ask("label")
-        if not item:
-            raise ask("item")
-        return long.read(table, name, item, observers[0], label[0], owner)
-
-    if not observers and not options.label_column:
-        observers = wide.label_columns(table, name, rest() + label)
-    if observers:
-        label = []
-        if not item and (unique := [header for header in rest() if table[header].n_unique() == table.height]):
-            item = unique[:1]
-        elif not item and rest() and not options.observer_column:
-            raise ask("item")
-        return wide.read(table, name, item, observers)
-
-    if not item:
-        raise ask("item")
-    if not label and len(rest()) == 1 and table[rest()[0]].n_unique() <= wide.MOST_LABELS:
-        label = rest()
-    if not label:
-        raise ask("observer")
-    long.refuse_hidden_observers(table, name, item, label[0])
-    return long.read(table, name, item, None, label[0], owner)
+            question = wide.WHICH_OBSERVERS.format(self.file.name)
+        return ChoiceNeeded(question, f"{what}_column", self._rest() or self.table.columns, several=what != "label")

@@ -15,6 +15,7 @@ NOT_AN_OBSERVER = re.compile(
     r"|^(notes?|mode|mean|median|average|total|sum|agree|final\w*|column\d+|unnamed\d+|index|row|[xyz])$"
 )
 LIKE_AN_OBSERVER = re.compile("|".join([*columns.OBSERVER, "expert", r"^obs", r"^[rp]\d+$"]))
+WHICH_OBSERVERS = "Which column of {} names the observer, or which columns hold one observer's labels each?"
 ROUND = ["round", "reading", "read", "repeat", "replicate", "session", "pass", "trial"]
 
 
@@ -56,21 +57,28 @@ def label_columns(table: pl.DataFrame, name: str, headers: list[str], option: st
     for header in headers:
         if columns.key(header) not in known and not NOT_AN_OBSERVER.search(columns.key(header)):
             distinct = table[header].unique()
-            if len(distinct) <= MOST_LABELS:
-                values[header] = {label_key(text) for text in distinct} - MISSING
+            if len(distinct) <= MOST_LABELS and (labels := {label_key(text) for text in distinct} - MISSING):
+                values[header] = labels
     sets = [found for found in _overlapping(values) if len(found) > 1]
     if not sets:
         return []
     found = sets[0]
-    like = [header for header in values if LIKE_AN_OBSERVER.search(columns.key(header))]
+    like = [header for header in values if is_like_an_observer(header)]
     people = [_person(header) for header in like]
     two_questions = len(sets) > 1 or len(set(people)) < len(people)
     odd_ones = like and set(like) != set(found) and (len(like) > 1 or like[0] not in found)
+    question = (
+        WHICH_OBSERVERS.format(name) if option == "observer_column" else f"Which column of {name} holds the label?"
+    )
     if two_questions or odd_ones or columns.matching(found, columns.LABEL + columns.LABEL_OR_OTHER):
-        raise ChoiceNeeded(f"Which columns of {name} hold one observer's labels each?", option, headers, several=True)
+        raise ChoiceNeeded(question, option, headers, several=option == "observer_column")
     if not like:
         _refuse_counts(table, name, found)
     return found
+
+
+def is_like_an_observer(header: str) -> bool:
+    return bool(LIKE_AN_OBSERVER.search(columns.key(header)))
 
 
 def _person(header: str) -> str:
@@ -84,7 +92,7 @@ def _overlapping(values: dict[str, set[str]]) -> list[list[str]]:
     pools: list[set[str]] = []
     for own in values.values():
         touching = [pool for pool in pools if pool & own]
-        pools = [pool for pool in pools if not pool & own] + [own.union(*touching)] * bool(own)
+        pools = [pool for pool in pools if not pool & own] + [own.union(*touching)]
     return [[header for header, own in values.items() if own & pool] for pool in pools]
 
 

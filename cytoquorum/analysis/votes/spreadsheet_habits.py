@@ -1,0 +1,38 @@
+"""What spreadsheets and data frames add to a table, beside its data."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
+
+TOTALS = ("total", "totals", "sum", "grand total", "mean", "average", "count")
+UNIT = re.compile(r"-*|\(.*\)|\[.*\]|[a-zµμ%]{1,2}")
+
+
+def without_habits(table: pl.DataFrame) -> tuple[pl.DataFrame, Counter[str]]:
+    """The table without a row of units, a row of totals and needless decimal points; and the rows that went."""
+    left_out: Counter[str] = Counter()
+    if table.height > 1 and _is_units(table.row(0)):
+        table, left_out["a row of units"] = table[1:], 1
+    if table.height > 1 and table[-1, 0] == "```":  # pasted from a chat or a README
+        table = table[:-1]
+    if table.height > 1 and table[-1, 0].casefold().rstrip(":") in TOTALS and table[-1, 0] not in table[:-1, 0]:
+        table, left_out["a row of totals"] = table[:-1], 1
+    return table.with_columns(_whole(column) for column in table if _is_whole_with_point(column)), left_out
+
+
+def _is_units(row: tuple[str, ...]) -> bool:
+    return row[0].startswith(("-", "(", "[")) and all(UNIT.fullmatch(cell) for cell in row)
+
+
+def _is_whole_with_point(column: pl.Series) -> bool:
+    """pandas writes 12 as 12.0 in a column that has an empty cell."""
+    return all(part.str.contains(r"^(-?\d+\.0|NA|)$").all() for part in (column.head(20), column))
+
+
+def _whole(column: pl.Series) -> pl.Series:
+    return column.str.strip_suffix(".0")
