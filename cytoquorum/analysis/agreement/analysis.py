@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cytoquorum.analysis.agreement import chance, history, pairs, scoring
+from cytoquorum.analysis.agreement import chance, history, pairs, planner, scoring
 from cytoquorum.analysis.agreement.arrays import (
     Floats,
     Ints,
@@ -153,6 +153,11 @@ class Analysis:
             cohorts = [Comparisons(table, table.tallies(), self.resampler) for table in tables]
         return find_outliers(cohorts, positive=self.positive, ordered=self.settings.ordered)
 
+    def notable(self, most: int) -> list[int]:
+        """Everyone or, in a crowd, those who stand apart and then the busiest."""
+        chosen = dict.fromkeys([outlier.observer for outlier in self.outliers] + self.busiest(most).tolist())
+        return sorted(list(chosen)[:most])
+
     @cached_property
     def self_agreement(self) -> scoring.Scores | None:
         repeats = self.settings.repeats
@@ -239,7 +244,22 @@ class Analysis:
         groups = self.settings.groups
         return count_groups(self.table, groups, self.consensus, self.positive) if groups and any(groups) else None
 
-    # The best estimate and the truth
+    @cached_property
+    def cutoff_agreement(self) -> Coefficients:
+        """Of the observers' calls on whether a group reaches the cut-off."""
+        assert self.groups is not None and self.settings.cutoff
+        tallies = self.groups.call_tallies(self.settings.cutoff)
+        groups = Resampler(np.arange(len(tallies)), None, tallies.any(axis=1), resample=self.settings.intervals)
+        return coefficients(tallies, groups)
+
+    # The planner, the best estimate and the truth
+
+    @cached_property
+    def plan(self) -> planner.Plan | None:
+        """None for votes that were stopped early, which are no fair sample of what a panel would say."""
+        if not self.settings.planner or self.settings.stopped_early or not len(self.table):
+            return None
+        return planner.plan(self.tallies, self.settings.alpha)
 
     @cached_property
     def estimate(self) -> "Estimate | None":

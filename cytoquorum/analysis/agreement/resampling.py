@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cytoquorum.analysis.agreement.arrays import Floats, Ints, cross_count, ranks
+from cytoquorum.analysis.agreement.arrays import Floats, Ints, cross_count
 
 SEED = 2015
 RESAMPLES = 1000
@@ -78,7 +78,3 @@ def number_groups(groups: Sequence[str]) -> tuple[list[str], Ints]:
     names = sorted({group for group in groups if group})
     index = {name: number for number, name in enumerate(names)}
     return names, np.array([index.get(group, -1) for group in groups], dtype=np.int64)
-
-
-def over_items(items: Sequence[str], voted: np.ndarray, *, resample: bool) -> Resampler:
-    return Resampler(ranks(items), None, voted, resample=resample)

@@ -78,9 +78,14 @@ def render(chart: Chart, kind: str = "svg") -> bytes:
     return picture.getvalue()
 
 
+def printable(text: str) -> str:
+    """A user's text without line breaks, or the control codes that break SVG and steer a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def short(name: str, length: int = 18) -> str:
     """A user's name for something, on one line and cut in the middle to fit an axis or a legend."""
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    name = printable(name)
     if len(name) > length:
         name = f"{name[: length // 2]}…{name[-((length - 1) // 2) :]}"
     # matplotlib leaves out of a legend whatever starts with an underscore.

@@ -6,10 +6,8 @@ import numpy as np
 
 from cytoquorum.analysis.agreement.analysis import Analysis
 from cytoquorum.analysis.agreement.arrays import Ints
-from cytoquorum.analysis.agreement.coefficients import coefficients
 from cytoquorum.analysis.agreement.consensus import CONSENSUS, NO_LABEL
 from cytoquorum.analysis.agreement.groups import CALLS, INDETERMINATE, NEGATIVE, POSITIVE, GroupCounts, call
-from cytoquorum.analysis.agreement.resampling import over_items
 from cytoquorum.analysis.figures import item_charts
 from cytoquorum.analysis.report.blocks import COUNT, NUMBER, SHARE, SIGNED, TEXT, Section, Table, written
 from cytoquorum.analysis.report.panel_sections import Column, observer_table
@@ -148,7 +146,7 @@ def _cutoff_sentences(analysis: Analysis, found: GroupCounts, cutoff: int) -> li
         f"negative and {calls[INDETERMINATE]:,} indeterminate, with the cut-off inside their range."
     ]
     tallies = found.call_tallies(cutoff)
-    agreed = coefficients(tallies, over_items(found.names, tallies.any(axis=1), resample=analysis.settings.intervals))
+    agreed = analysis.cutoff_agreement
     if agreed.items:
         said.append(
             f"Two observers put a group on the same side of it {percent(agreed.mean_agreement.value)} of the time, "

@@ -37,11 +37,11 @@ def agreement_section(analysis: Analysis) -> Section:
     charts = heat_maps.agreement_maps(analysis)
     if len(analysis.labels) > 2:
         charts.append(heat_maps.label_confusion(analysis))
-    tables = [_coefficients(analysis), _labels(analysis), _pairs(analysis)]
+    tables = [coefficients_table(analysis), _labels(analysis), _pairs(analysis)]
     return Section("agreement", "Agreement", list(filter(None, said)), charts, tables)
 
 
-def _coefficients(analysis: Analysis) -> Table:
+def coefficients_table(analysis: Analysis) -> Table:
     found, (median, highest) = analysis.coefficients, analysis.median_and_max
     among = f", among the {MOST_PAIRED:,} busiest observers" if len(analysis.voters) > MOST_PAIRED else ""
     rows = [

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from cytoquorum.analysis.agreement.analysis import Analysis
-from cytoquorum.analysis.report import further_sections, panel_sections
+from cytoquorum.analysis.report import further_sections, panel_sections, planner_section
 from cytoquorum.analysis.report.blocks import Section
 
 SECTIONS: dict[str, Callable[[Analysis], Section | None]] = {
@@ -15,6 +15,7 @@ SECTIONS: dict[str, Callable[[Analysis], Section | None]] = {
     "groups": further_sections.groups_section,
     "estimate": further_sections.estimate_section,
     "truth": further_sections.truth_section,
+    "planner": planner_section.planner_section,
 }
 
 

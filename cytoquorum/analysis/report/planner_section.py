@@ -1,0 +1,47 @@
+"""The planner's section: what other numbers of votes would give."""
+
+from typing import TYPE_CHECKING
+
+from cytoquorum.analysis.agreement.analysis import Analysis
+from cytoquorum.analysis.agreement.planner import Plan
+from cytoquorum.analysis.figures.chart import BLUE, GREY, ORANGE, Chart
+from cytoquorum.analysis.report.blocks import COUNT, Section, Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def planner_section(analysis: Analysis) -> Section | None:
+    if not analysis.coefficients.items or (plan := analysis.plan) is None or not plan.panels:
+        return None
+    columns = [("More votes on each", COUNT), ("Votes in all", COUNT), ("Items expected to settle", COUNT)]
+    rows = [[step.each, step.votes, step.settled] for step in plan.more_votes]
+    note = "A forecast, which takes further observers to be like the present ones."
+    tables = [Table("more-votes", "More votes on the items without a consensus", columns, rows, note)] if rows else []
+    return Section("planner", "Planning votes", plan.sentences(), [_panel_sizes(plan)], tables)
+
+
+def _panel_sizes(plan: Plan) -> Chart:
+    def draw(figure: "Figure") -> None:
+        axes = figure.subplots()
+        axes.axhline(plan.items, color=GREY, linestyle="--", linewidth=0.9, label="All items")
+        sizes, settled = [panel.observers for panel in plan.panels], [panel.settled for panel in plan.panels]
+        axes.plot(sizes, settled, color=BLUE, linewidth=0.9, alpha=0.5)
+        for forecast, face, name in [(False, BLUE, "Drawn from these votes"), (True, "white", "Forecast")]:
+            if points := [(panel.observers, panel.settled) for panel in plan.panels if panel.forecast == forecast]:
+                axes.plot(*zip(*points, strict=True), "o", color=BLUE, markerfacecolor=face, label=name, clip_on=False)
+        if early := plan.early_stopping:
+            axes.plot(early.votes_per_item, early.settled, "D", color=ORANGE, label="Early stopping")
+        axes.set(xlabel="Votes for each item", ylabel="Items with a consensus", ylim=(0, 1.05 * plan.items))
+        axes.locator_params(integer=True)
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.grid(axis="y")
+        figure.legend(loc="outside upper right", ncols=4)
+
+    reading = (
+        "The items that a panel of each size would settle. The line zigzags because the limit rises in whole votes, "
+        "so one more observer can settle fewer items."
+    )
+    rows = [[panel.observers, panel.limit, panel.settled, "yes" if panel.forecast else "no"] for panel in plan.panels]
+    header = ["observers", "limit", "settled", "forecast"]
+    return Chart("panel-sizes", "What a panel of another size would settle", reading, header, rows, draw, (6.4, 3.8))

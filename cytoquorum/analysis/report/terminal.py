@@ -1,0 +1,64 @@
+"""The short summary that `cytoquorum analyze` prints."""
+
+import dataclasses
+import textwrap
+
+from cytoquorum.analysis.agreement.analysis import Analysis
+from cytoquorum.analysis.figures.chart import printable, short
+from cytoquorum.analysis.report import further_sections, panel_sections, sentences
+from cytoquorum.analysis.report.blocks import COUNT, SHARE, SIGNED, Table
+
+MOST_OBSERVERS = 15
+
+
+def terminal_summary(analysis: Analysis, notes: list[str], width: int = 100) -> str:
+    def paragraph(said: list[str]) -> str:
+        return "\n".join(
+            textwrap.fill(printable(sentence), width, subsequent_indent="  ") for sentence in said if sentence
+        )
+
+    blocks = [paragraph(notes), paragraph(sentences.headline(analysis))]
+    if analysis.coefficients.items:
+        figures = panel_sections.coefficients_table(analysis)
+        blocks += [_aligned([row[:2] for row in figures.written_rows()], left=2), _observers(analysis)]
+        blocks.append(
+            paragraph([sentences.stopped_early(analysis), sentences.limit(analysis)[0], sentences.unanimity(analysis)])
+        )
+    builders = further_sections.cohorts_section, further_sections.groups_section, further_sections.truth_section
+    blocks += [paragraph(section.sentences) for build in builders if (section := build(analysis))]
+    if section := further_sections.left_out_section(analysis):
+        blocks += [paragraph(section.sentences[:-1]), _with_headings(section.tables[0])]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _observers(analysis: Analysis) -> str:
+    found, label = analysis.comparisons, analysis.labels[analysis.positive]
+    columns = [
+        ("Votes", COUNT, analysis.label_counts.sum(axis=1)),
+        (label, COUNT, analysis.label_counts[:, analysis.positive]),
+        ("Agreement", SHARE, found.agreement.value),
+        ("Bias per 100", SIGNED, 100 * found.bias[analysis.positive].value),
+    ]
+    table = panel_sections.observer_table(analysis, "", "", columns)
+    chosen = {analysis.observers[observer] for observer in analysis.notable(MOST_OBSERVERS)}
+    text = _with_headings(dataclasses.replace(table, rows=[row for row in table.rows if row[0] in chosen]))
+    if more := len(table.rows) - len(chosen):
+        text += f"\n  and {more:,} more, whom --out and --json list"
+    if analysis.settings.positive is None:
+        text += f"\n  Bias is for the rarest label, “{short(label, 30)}”. Choose another with --positive."
+    return text
+
+
+def _with_headings(table: Table) -> str:
+    return _aligned([table.headings, *table.written_rows()], left=1)
+
+
+def _aligned(rows: list[list[str]], left: int) -> str:
+    """The first `left` columns are set to the left, and the others to the right."""
+    rows = [[short(cell, 30) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "   ".join(f"{cell:{'<' if index < left else '>'}{widths[index]}}" for index, cell in enumerate(row))
+        for row in rows
+    ]
+    return "\n".join(f"  {line}".rstrip() for line in lines)

@@ -1,0 +1,145 @@
+"""The whole observer analysis from Python, and behind `cytoquorum analyze`.
+
+>>> results = analyze_votes("votes.csv", positive="CTC")
+>>> results.summary()["fleiss_kappa"]
+>>> results.write("report")
+"""
+
+import dataclasses
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cytoquorum.analysis.agreement.analysis import Analysis, analyze
+from cytoquorum.analysis.agreement.consensus import DEFAULT_ALPHA
+from cytoquorum.analysis.agreement.stopped import stopped_settings
+from cytoquorum.analysis.agreement.stopping import stopping_boundary
+from cytoquorum.analysis.choices import listing
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.figures.chart import Chart
+from cytoquorum.analysis.progress import Progress, silent
+from cytoquorum.analysis.report import sentences
+from cytoquorum.analysis.report.blocks import Section, Table
+from cytoquorum.analysis.report.consensus_csv import consensus_csv
+from cytoquorum.analysis.report.files import report_files
+from cytoquorum.analysis.report.sections import sections
+from cytoquorum.analysis.report.summary import summary
+from cytoquorum.analysis.text_files import Source
+from cytoquorum.analysis.votes import side_tables
+from cytoquorum.analysis.votes.options import ReadOptions
+from cytoquorum.analysis.votes.reading import read_votes
+from cytoquorum.analysis.votes.report import ReadReport
+
+
+@dataclass(frozen=True)
+class Results:
+    """Nothing is worked out until it is asked for. `analysis` has every figure as arrays."""
+
+    analysis: Analysis
+    read: ReadReport  # what was read, and what was left out
+
+    def __repr__(self) -> str:
+        return "\n".join(sentences.headline(self.analysis))
+
+    def summary(self) -> dict[str, Any]:
+        """What `cytoquorum analyze --json` prints."""
+        return summary(self.analysis) | {"read": self.read.as_dict()}
+
+    def consensus(self, chosen_set: str = "all") -> list[dict[str, Any]]:
+        """The rows of consensus.csv, ready for a data frame."""
+        header, rows = consensus_csv(self.analysis, chosen_set)
+        return [dict(zip(header, row, strict=True)) for row in rows]
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return sections(self.analysis)
+
+    @property
+    def charts(self) -> dict[str, Chart]:
+        return {chart.name: chart for section in self.sections for chart in section.charts}
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        return {table.name: table for section in self.sections for table in section.tables}
+
+    def write(
+        self,
+        folder: str | Path,
+        *,
+        title: str = "Observer analysis",
+        keep: Collection[Path] = (),
+        progress: Progress = silent,
+    ) -> Path:
+        """Write the report's files, and return the path of report.html. Refuses to replace a file in `keep`."""
+        folder = Path(folder)
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder} is a file. The report needs a folder.")
+        files = dict(report_files(self.analysis, title=title, notes=self.read.lines(), progress=progress))
+        if clashes := {(folder / name).resolve() for name in files} & {path.resolve() for path in keep}:
+            raise InputError(f"The report would replace {min(clashes)}, which it is made from. Choose another folder.")
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        return folder / "report.html"
+
+
+def analyze_votes(
+    votes: Any,
+    *,
+    positive: Any = None,
+    alpha: float = DEFAULT_ALPHA,
+    ordered: bool = False,
+    truth: Source | Mapping[Any, Any] | None = None,
+    items: Source | None = None,
+    group: str | None = None,
+    groups: Mapping[Any, Any] | None = None,
+    cutoff: int | None = None,
+    cohorts: Source | Mapping[Any, Any] | None = None,
+    count_cohorts: Collection[str] = (),
+    experts: Collection[str] = (),
+    leave_out: Collection[str] = (),
+    stopped_early: int | None = None,
+    first_votes: int | None = None,
+    intervals: bool = True,
+    **read_options: Any,
+) -> Results:
+    """Analyse votes from a path, several paths, a data frame, a matrix, or a tuple of (items, observers, labels).
+
+    Each keyword is the option of `cytoquorum analyze` with that name. `truth`, `cohorts` and `groups` also take a
+    dictionary or a pandas series, by item or observer.
+    """
+    options = ReadOptions(**read_options)
+    read = read_votes(votes, options)
+    table, notes = read.table, read.report.notes
+    if ordered and not options.labels:
+        table, repeats = side_tables.in_numeric_order(table), side_tables.in_numeric_order(read.repeats)
+        read = dataclasses.replace(read, repeats=repeats)
+    cohort_of = read.cohorts | side_tables.cohorts_of(table, cohorts, notes)
+    counting = side_tables.find(count_cohorts, sorted(set(cohort_of.values())), "cohort")
+    named = side_tables.find(experts, [*sorted(set(cohort_of.values())), *table.observers], "observer or cohort")
+    analysis = analyze(
+        table,
+        alpha=alpha,
+        positive=None if positive is None else side_tables.find([positive], table.labels, "label")[0],
+        ordered=ordered,
+        cutoff=cutoff,
+        cannot_judge=read.cannot_judge,
+        stopped_early=first_votes,
+        groups=side_tables.groups_of(table, items, group, groups, notes),
+        cohorts=cohort_of,
+        counting_cohorts=counting or None,
+        experts=[name for name in table.observers if name in named or cohort_of.get(name) in named],
+        left_out=dict.fromkeys(side_tables.find(leave_out, table.observers, "observer"), ""),
+        repeats=read.repeats,
+        truth=side_tables.truth_of(table, truth, options),
+        intervals=intervals,
+    )
+    if not len(analysis.table):
+        raise InputError(f"No votes are left to analyse. The observers are {listing(table.observers)}.")
+    if stopped_early is not None:
+        if (boundary := stopping_boundary(stopped_early, max(len(table.labels), 2), alpha)) is None:
+            raise InputError(f"Early stopping can settle nothing with at most {stopped_early} votes for an item.")
+        analysis = analysis.but(**stopped_settings(analysis.table, boundary))
+    return Results(analysis, read.report)

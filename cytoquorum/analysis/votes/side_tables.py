@@ -1,0 +1,117 @@
+"""What comes beside the votes (truth, groups, cohorts, names in options), matched to the vote table's own names."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cytoquorum.analysis.choices import listing
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.tables import read_table
+from cytoquorum.analysis.text_files import Source, name_of
+from cytoquorum.analysis.votes import columns
+from cytoquorum.analysis.votes.items import MISSING, read_items, read_truth, truth_labels
+from cytoquorum.analysis.votes.names import label_key, match_names
+from cytoquorum.analysis.votes.options import ReadOptions
+from cytoquorum.analysis.votes.report import plural
+from cytoquorum.analysis.votes.table import VoteTable
+
+COHORT = ["cohort", "group", "role", "experience"]
+
+
+def find(wanted: Iterable[Any], names: Sequence[str], kind: str) -> list[str]:
+    """The names that the user means. Letter case matters only where two names differ in nothing else."""
+    found = []
+    for text in [wanted] if isinstance(wanted, str) else map(str, wanted):
+        matches = {text} if text in names else {name for name in names if label_key(name) == label_key(text)}
+        if len(matches) != 1:
+            there = f"Choose from {listing(names)}." if names else "These votes have none."
+            raise InputError(f"There is no {kind} “{text}”. {there}")
+        found += matches
+    return found
+
+
+def in_numeric_order(table: VoteTable) -> VoteTable:
+    """The same votes with their labels sorted as numbers, where -1 comes before 0, and 1.25 before 1.5."""
+    try:
+        order = np.argsort([float(label.replace(",", ".").replace("−", "-")) for label in table.labels])
+    except ValueError:
+        raise InputError(
+            f"The order of the labels {listing(table.labels)} is not known. List them, lowest first, with --labels."
+        ) from None
+    place = np.argsort(order).astype(np.int32)
+    return dataclasses.replace(table, labels=[table.labels[label] for label in order], label=place[table.label])
+
+
+def _as_text(mapping: Any) -> dict[str, str]:
+    """From a dictionary or a pandas series, without its missing values."""
+    texts = {str(key): "" if value is None else str(value).strip() for key, value in mapping.items()}
+    return {key: text for key, text in texts.items() if text.casefold() not in MISSING}
+
+
+def truth_of(table: VoteTable, truth: Any, options: ReadOptions) -> NDArray[np.int32] | None:
+    if truth is None:
+        return None
+    labels = _as_text(truth) if hasattr(truth, "items") else read_truth(truth, options.item_column)
+    renamed = {label_key(old): new for old, new in options.map_label.items()}
+    new = {label: renamed.get(label_key(label), label) for label in set(labels.values())}
+    return truth_labels({item: new[label] for item, label in labels.items() if new[label]}, table)
+
+
+def groups_of(
+    table: VoteTable, items: Source | None, column: str | None, groups: Any, notes: list[str]
+) -> list[str] | None:
+    """Each item's group, from an items table or a dictionary. What does not match is added to `notes`."""
+    if column and items is None:
+        raise InputError("--group names a column of the items table. Give that table with --items.")
+    if items is None and groups is None:
+        return None
+    group_of = {} if items is None else {name: info.group for name, info in read_items(items, column).items()}
+    group_of |= {} if groups is None else _as_text(groups)
+    matches = match_names(table.items, group_of)
+    if not matches:
+        raise InputError(
+            f"The items table names none of the items that have votes. It has {listing(group_of, 3)}; "
+            f"the votes have {listing(table.items, 3)}."
+        )
+    found = [group_of[matches[item]] if item in matches else "" for item in table.items]
+    if not any(found):
+        notes.append("The items table gives no groups. Name their column with --group.")
+        return None
+    if ungrouped := found.count(""):
+        notes.append(f"In no group, and so in no group's count: {plural(ungrouped, 'item')}.")
+    if unvoted := len(group_of.keys() - matches.values()):
+        notes.append(f"Listed without a vote, and so in no group's count: {plural(unvoted, 'item')}.")
+    return found
+
+
+def cohorts_of(table: VoteTable, cohorts: Any, notes: list[str]) -> dict[str, str]:
+    """Each observer's cohort, from a dictionary or an `observer,cohort` table."""
+    if cohorts is None:
+        return {}
+    pairs = list(_as_text(cohorts).items()) if hasattr(cohorts, "items") else _read_cohorts(cohorts)
+    known = {label_key(name): name for name in table.observers} | {name: name for name in table.observers}
+    spelling: dict[str, str] = {}
+    found: dict[str, str] = {}
+    for name, cohort in sorted(pairs):
+        cohort = spelling.setdefault(label_key(cohort), cohort)
+        if (observer := known.get(name) or known.get(label_key(name))) and found.setdefault(observer, cohort) != cohort:
+            raise InputError(f"“{name}” is in two cohorts, “{found[observer]}” and “{cohort}”. Keep one.")
+    if not found:
+        raise InputError(f"The cohorts name none of the observers, who are {listing(table.observers)}.")
+    if without := [name for name in table.observers if name not in found]:
+        notes.append(f"Not in the table of cohorts: {listing(without, 5)}.")
+    return found
+
+
+def _read_cohorts(source: Source) -> list[tuple[str, str]]:
+    table = read_table(source)
+    observer = columns.first(table.columns, [*columns.OBSERVER, "name", *columns.OBSERVER_OR_OTHER])
+    cohort = columns.first(table.columns, COHORT)
+    if observer is None or cohort is None:
+        raise InputError(
+            f"{name_of(source)} needs the columns “observer” and “cohort”. It has {listing(table.columns)}."
+        )
+    return [(name, text) for name, text in table.select(observer, cohort).iter_rows() if text.casefold() not in MISSING]

@@ -1,0 +1,84 @@
+"""`cytoquorum analyze`: the whole observer analysis of a vote table, with no site."""
+
+import dataclasses
+import shutil
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cytoquorum.analysis.votes.options import ReadOptions
+from cytoquorum.commands._terminal import print_json, progress_bar
+from cytoquorum.commands._vote_options import vote_options
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("votes", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Write the report into this folder.")
+@click.option("--json", "as_json", is_flag=True, help="Print every figure as one JSON object.")
+@click.option("--title", default="Observer analysis", help="The report's title.")
+@click.option("--positive", metavar="LABEL", help="The label that is sought. By default, the rarest.")
+@click.option("--ordered", is_flag=True, help="The labels are grades: numbers, or in the order of --labels.")
+@click.option(
+    "--alpha",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.05,
+    show_default=True,
+    help="The chance below which guessing may reach a consensus on a given label.",
+)
+@click.option("--truth", type=FILE, help="An item,label table to score everyone against.")
+@click.option("--items", type=FILE, help="A table that gives each item's group: a patient, slide or field.")
+@click.option("--group", metavar="NAME", help="The group's column in --items.")
+@click.option(
+    "--cutoff", type=click.IntRange(1), metavar="N", help="A group is positive with N or more positive items."
+)
+@click.option("--cohorts", type=FILE, help="An observer,cohort table.")
+@click.option("--count-cohort", "count_cohorts", multiple=True, metavar="NAME", help="Only this cohort's votes count.")
+@click.option("--expert", "experts", multiple=True, metavar="NAME", help="An observer, or a cohort, who is expert.")
+@click.option("--leave-out", multiple=True, metavar="NAME", help="Leave an observer out, and report both ways.")
+@click.option(
+    "--stopped-early",
+    type=click.IntRange(2),
+    metavar="N",
+    help="The votes come from a crowd study with early stopping, and at most N votes for an item.",
+)
+@click.option(
+    "--first-votes",
+    type=click.IntRange(2),
+    metavar="N",
+    help="Base agreement on each item's first N votes, where another tool gave hard items more.",
+)
+@vote_options
+def command(
+    votes: tuple[Path, ...], out: Path | None, as_json: bool, title: str, read_options: ReadOptions, **options: Any
+) -> None:
+    """Agreement, bias, consensus and a best estimate, from anyone's table of votes.
+
+    VOTES is a long or wide table (CSV, TSV, xlsx), one file for each observer, a folder of those, or an export of
+    Label Studio, Zooniverse or Potato.
+
+    \b
+    Examples:
+      cytoquorum analyze votes.csv
+      cytoquorum analyze votes.csv --positive CTC --items patients.csv --cutoff 5 --out report
+      cytoquorum analyze grades.xlsx --ordered --labels low,medium,high --json
+    """
+    from cytoquorum.analysis.report.terminal import terminal_summary
+    from cytoquorum.analysis.results import analyze_votes
+
+    with progress_bar() as progress:
+        progress("Reading votes", 0, 2)
+        results = analyze_votes(votes, **options, **dataclasses.asdict(read_options))
+        progress("Analysing", 1, 2)
+        width = min(shutil.get_terminal_size((100, 24)).columns, 110)
+        text = "" if as_json else terminal_summary(results.analysis, results.read.lines(), width)
+        figures = results.summary() if as_json else {}
+        inputs = [*votes, *(options[name] for name in ("truth", "items", "cohorts") if options[name])]
+        report = out and results.write(out, title=title, keep=inputs, progress=progress)
+    if as_json:
+        print_json(figures)
+    else:
+        click.echo(text)
+        click.echo(f"\nThe report is {report}" if report else "\nFor the full report, add --out FOLDER.")
