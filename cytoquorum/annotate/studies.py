@@ -187,6 +187,7 @@ SETTING_NAMES = {
     "ordered_labels": "whether the labels are ordered",
     "cutoff": "the clinical cut-off",
     "uncounted_cohorts": "the cohorts that don't count",
+    "mode": "how items are dealt",
     "state": "the study's state",
 }
 

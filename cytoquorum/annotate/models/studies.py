@@ -1,10 +1,17 @@
 """A study: its question, labels, instructions, coordinators and log."""
 
+from typing import ClassVar
+
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
 from cytoquorum.annotate.models.accounts import User
+
+
+class LiveStudies(models.Manager["Study"]):
+    def get_queryset(self) -> models.QuerySet["Study"]:
+        return super().get_queryset().filter(deleted_at=None)
 
 
 class Study(models.Model):
@@ -13,10 +20,16 @@ class Study(models.Model):
         PAUSED = "paused"
         CLOSED = "closed"
 
+    class Mode(models.TextChoices):
+        PANEL = "panel"  # everyone sees everything
+        FIXED = "fixed"  # each item is dealt until it has its planned votes
+        EARLY = "early"  # or until its result is clear
+
     slug = models.SlugField(max_length=60, unique=True)
     title = models.CharField(max_length=120)
     question = models.CharField(max_length=200)
     state = models.CharField(max_length=8, choices=State, default=State.OPEN)
+    mode = models.CharField(max_length=5, choices=Mode, default=Mode.PANEL)
     alpha = models.FloatField(default=0.05)
     planned_votes = models.PositiveIntegerField(default=11)
     ordered_labels = models.BooleanField(default=False)
@@ -31,6 +44,11 @@ class Study(models.Model):
     blocks = models.PositiveIntegerField(default=0)  # how many blocks of items have been formed
     revision = models.PositiveBigIntegerField(default=0)  # rises with every write that could change a result
     created_at = models.DateTimeField(auto_now_add=True)
+    deleted_at = models.DateTimeField(null=True)
+    former_slug = models.CharField(max_length=60, blank=True)  # a deleted study gives up its slug
+
+    objects: ClassVar[LiveStudies] = LiveStudies()
+    with_deleted: ClassVar[models.Manager["Study"]] = models.Manager()
 
     class Meta:
         constraints = [

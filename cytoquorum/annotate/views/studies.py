@@ -11,7 +11,7 @@ from cytoquorum.analysis.agreement.consensus import DEFAULT_ALPHA, chance_level,
 from cytoquorum.annotate import people, studies
 from cytoquorum.annotate.jobs import ACTIVE
 from cytoquorum.annotate.models.items import Flag
-from cytoquorum.annotate.models.jobs import Job, Queue
+from cytoquorum.annotate.models.jobs import Queue
 from cytoquorum.annotate.models.studies import Example, Study
 from cytoquorum.annotate.views.access import Request, for_coordinators, signed_in
 from cytoquorum.annotate.views.study_forms import PlanForm, StudyForm
@@ -21,7 +21,7 @@ from cytoquorum.annotate.views.study_forms import PlanForm, StudyForm
 def home(request: Request) -> HttpResponse:
     context = {
         "coordinated": request.user.coordinated_studies.order_by("-id"),
-        "seats": request.user.seats.select_related("study").order_by("-id"),
+        "seats": request.user.seats.filter(study__deleted_at=None).select_related("study").order_by("-id"),
     }
     return render(request, "studies/home.html", context)
 
@@ -79,7 +79,7 @@ def overview(request: Request, study: Study) -> HttpResponse:
         "flags": Flag.objects.filter(observer__study=study, item__excluded_reason="").count(),
         "observing": study.observers.filter(user=request.user).exists(),
         "saw_results": study.seen_results.exists(),
-        "exported": study.jobs.filter(task__contains="export", state=Job.State.DONE).exists(),
+        "exported": study.exports.exists(),
         "jobs": study.jobs.filter(state__in=ACTIVE, queue=Queue.FILES),
     }
     return render(request, "studies/overview.html", context)
