@@ -16,7 +16,7 @@ from cytoquorum.annotate.jobs import task
 from cytoquorum.annotate.models.jobs import Job, Queue
 from cytoquorum.annotate.models.studies import Study
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 MOST_LISTED = 2000
 
 

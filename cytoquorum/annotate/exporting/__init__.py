@@ -1,0 +1,1 @@
+"""Exports and releases: one archive format, written and read."""

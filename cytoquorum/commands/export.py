@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cytoquorum.annotate.exporting.options import LICENCES, SETS, TABLES, Options
+from cytoquorum.commands._site import open_site
+from cytoquorum.commands._terminal import progress_bar
+
+
+@click.command("export")
+@click.argument("study")
+@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.zip")
+@click.option("--set", type=click.Choice(list(SETS)), default="all", show_default=True, help="Which images.")
+@click.option("--provisional", is_flag=True, help="Include a consensus that later votes could still undo.")
+@click.option("--cohort", metavar="NAME", help="Use only this cohort's votes.")
+@click.option("--public", is_flag=True, help="Use pseudonyms, and leave out notes, extra columns and image metadata.")
+@click.option("--table", type=click.Choice(TABLES), help="Write only this table. An --out of that name does the same.")
+@click.option("--licence", type=click.Choice(list(LICENCES)), help="By default all rights are reserved.")
+@click.option("--creator", default="", help="Your lab or institute, for the datasheet.")
+@click.option("--release", "name", default="", metavar="NAME", help="Also keep it on the site as the next release.")
+def command(study: str, out: Path, table: str | None, licence: str | None, **chosen: Any) -> None:
+    """Write a study's images, consensus, votes, report and figures as a ZIP.
+
+    \b
+    Examples:
+      cytoquorum export mitosis --out mitosis.zip
+      cytoquorum export mitosis --out agreed.zip --set consensus --public
+      cytoquorum export mitosis --out consensus.csv
+    """
+    if out.suffix.lower() == ".csv" and not table:
+        table = out.stem.lower()
+        if table not in TABLES:
+            raise click.UsageError("Say which table you want, with --table consensus or --table votes.")
+    if not out.parent.is_dir():
+        raise click.UsageError(f"There is no folder {out.parent}.")
+    open_site()
+    from cytoquorum.annotate.exporting.making import make_export
+    from cytoquorum.annotate.studies import find_study
+
+    options = Options(table=table or "", licence=licence or "", **chosen)
+    draft = out.with_name(f"{out.name}.part")  # so that a failure leaves an earlier file whole
+    try:
+        with draft.open("w+b") as file, progress_bar() as progress:
+            made = make_export(study=find_study(study), options=options, file=file, progress=progress)
+        draft.replace(out)
+    finally:
+        draft.unlink(missing_ok=True)
+    kept = f" It is release {made.number}." if made.number else ""
+    click.echo(f"Wrote {out}, with {made.items:,} items and {made.votes:,} votes.{kept}")

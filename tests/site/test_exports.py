@@ -1,0 +1,188 @@
+import csv
+import hashlib
+import io
+import json
+import zipfile
+
+import pytest
+from PIL import Image, PngImagePlugin
+
+from cytoquorum.analysis.agreement.analysis import analyze
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.votes.reading import read_votes
+from cytoquorum.annotate import dealing, images, items, people, studies, voting
+from cytoquorum.annotate.exporting import archive
+from cytoquorum.annotate.exporting.contents import Contents
+from cytoquorum.annotate.exporting.making import make_export
+from cytoquorum.annotate.exporting.options import Options
+from tests.build import make_observer, make_study, memory_file, noise_png, run_jobs, vote_all
+
+FORMULA = "=1+SECRET"
+
+
+def tagged_png(seed):
+    metadata, file = PngImagePlugin.PngInfo(), io.BytesIO()
+    metadata.add_text("Comment", "SECRET diagnosis")
+    Image.open(io.BytesIO(noise_png(seed))).save(file, "PNG", pnginfo=metadata)
+    return file.getvalue()
+
+
+@pytest.fixture
+def voted(coordinator):
+    """20 items in 10 groups. Five observers agree on all but every fourth, and a sixth is left out."""
+    study = make_study(coordinator, items=0, labels=["NA", "007"])
+    names = [f"SECRET {n // 2}/{n}.png" for n in range(20)]
+    images.add_images(study=study, by=None, files=[memory_file(name, tagged_png(n)) for n, name in enumerate(names)])
+    for number, name in enumerate(names):
+        study.items.filter(name=name).update(group=f"SECRET {number // 2}", columns={"donor": FORMULA, "file": "x"})
+    for seat in range(6):
+        observer = make_observer(study, f"{FORMULA}{seat}", cohort="lab" if seat < 3 else "guests")
+        voting.flag(observer=observer, token=dealing.next_turns(observer)[0].token, note="SECRET note")
+        disagrees = seat < 2
+
+        def choose(item, disagrees=disagrees):
+            number = names.index(item.name)
+            return ["NA", "007"][(number + (disagrees and number % 4 == 0)) % 2]
+
+        vote_all(observer, choose)
+    people.leave_out(observer=observer, by=None, reason="SECRET reason")
+    items.exclude(item=study.items.get(name=names[-1]), by=None, reason="SECRET tear")
+    return study
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """They take most of an export's time."""
+    monkeypatch.setattr(archive, "report_files", lambda *_, **__: [])
+
+
+def export(study, **options):
+    file = io.BytesIO()
+    make_export(study=study, options=Options(**options), file=file)
+    return zipfile.ZipFile(file)
+
+
+def table(made, name):
+    return list(csv.DictReader(io.StringIO(made.read(name).decode(), newline="")))
+
+
+def test_the_whole_study_keeps_names_pixels_and_every_vote(voted, no_figures, tmp_path):
+    made = export(voted)
+    votes, consensus, listed = (table(made, f"{name}.csv") for name in ("votes", "consensus", "items"))
+    assert len(votes) == voted.votes.count() == 120
+    assert {row["reason"] for row in votes} == {"", "observer left out", "item excluded"}
+    assert sorted(row["status"] for row in consensus) == ["consensus"] * 14 + ["disputed"] * 5
+    assert {row["share: NA"] for row in consensus if row["status"] == "disputed"} == {"0.6"}
+    assert {row["label"] for row in consensus if row["status"] == "disputed"} == {""}
+    assert [made.read(row["file"]) for row in listed] == [tagged_png(number) for number in range(20)]
+    assert (listed[0]["item"], listed[0]["donor"], listed[0]["your file"]) == ("SECRET 0/0.png", f"'{FORMULA}", "x")
+    assert (listed[-1]["excluded"], listed[-1]["split"]) == ("SECRET tear", "other")
+    assert "SECRET reason" in made.read("DATASHEET.md").decode()
+    sums = dict(line.split("  ", 1)[::-1] for line in made.read("SHA256SUMS").decode().splitlines())
+    assert sums == {name: hashlib.sha256(made.read(name)).hexdigest() for name in made.namelist()[:-1]}
+
+    again = read_votes(made.extract("votes.csv", tmp_path))
+    own = Contents(voted, Options()).analysis
+    assert again.table.observers[0] == f"{FORMULA}0"
+    assert analyze(again.table).coefficients.fleiss_kappa.value == pytest.approx(own.coefficients.fleiss_kappa.value)
+
+
+@pytest.mark.parametrize(("chosen", "size"), [("consensus", 14), ("unanimous", 14), ("majority", 19)])
+def test_a_set_holds_its_own_items_and_votes(voted, no_figures, chosen, size):
+    made = export(voted, set=chosen)
+    names = {row["item"] for row in table(made, "consensus.csv")}
+    assert len(names) == size == sum(name.endswith(".png") for name in made.namelist())
+    assert {row["item"] for row in table(made, "votes.csv")} == names
+
+
+def test_a_provisional_consensus_is_exported_only_when_asked_for(voted, no_figures):
+    studies.change_settings(study=voted, by=None, planned_votes=7)
+    with pytest.raises(InputError, match="No image is in the consensus set"):
+        export(voted, set="consensus")
+    assert {row["status"] for row in table(export(voted, set="consensus", provisional=True), "consensus.csv")} == {
+        "provisional"
+    }
+
+
+def test_one_cohort(voted, no_figures):
+    made = export(voted, cohort="lab")
+    assert {row["cohort"] for row in table(made, "votes.csv")} == {"lab"}
+    assert {row["votes"] for row in table(made, "consensus.csv")} == {"3"}
+    with pytest.raises(InputError, match="guests, lab"):
+        export(voted, cohort="nobody")
+
+
+def test_a_study_with_no_votes_exports(study):
+    assert {row["status"] for row in table(export(study), "consensus.csv")} == {"too_few"}
+
+
+def test_a_public_export_names_nobody_in_any_file(voted):
+    made = export(voted, public=True, licence="CC-BY-4.0")
+    assert {"report.html", "croissant.json", "LICENSE.txt"} < set(made.namelist())
+    assert any(name.startswith("figures/") for name in made.namelist())
+    assert not [name for name in made.namelist() if b"secret" in (name.encode() + made.read(name)).lower()]
+    left_out = {row["observer"] for row in table(made, "votes.csv") if row["reason"] == "observer left out"}
+    assert [one["name"] for one in json.loads(made.read("study.json"))["observers"] if one["left_out_reason"]] == [
+        *left_out
+    ]
+    assert {row["cast_at"] for row in table(made, "votes.csv")} == {""}
+    pixels = {Image.open(made.open(row["file"])).tobytes() for row in table(made, "items.csv")}
+    assert pixels == {Image.open(io.BytesIO(noise_png(number))).tobytes() for number in range(20)}
+
+
+def test_a_release_is_frozen_and_numbered(voted, signed_in, no_figures):
+    def release(name):
+        signed_in.post("/studies/pilot/releases/", {"name": name, "set": "all"})
+        run_jobs()
+        return voted.exports.first()
+
+    first = release("As submitted")
+    vote_all(make_observer(voted, "late"), "NA")
+    second = release("After review")
+    data = signed_in.get(f"/studies/pilot/export/{first.pk}/").getvalue()
+    assert hashlib.sha256(data).hexdigest() == first.sha256
+    assert json.loads(zipfile.ZipFile(io.BytesIO(data)).read("study.json"))["release"]["name"] == "As submitted"
+    assert [(one.number, one.votes) for one in (first, second)] == [(1, 120), (2, 139)]
+    assert "After review" in signed_in.get("/studies/pilot/releases/").text
+
+
+def test_a_table_on_its_own(voted, signed_in):
+    job_page = signed_in.post("/studies/pilot/export/", {"set": "all", "table": "votes"}).url
+    run_jobs()
+    assert "Download votes.csv" in signed_in.get(job_page).text
+    assert (
+        signed_in.get(f"/studies/pilot/export/{voted.exports.get().pk}/").getvalue().startswith(b"item,observer,label")
+    )
+
+
+def test_a_coordinator_who_observes_is_warned_and_then_unblinded(study, coordinator, signed_in):
+    seat = make_observer(study, "", user=coordinator)
+    vote_all(seat, "yes", most=1)
+    assert "You are also an observer" in signed_in.get("/studies/pilot/export/").text
+    assert signed_in.post("/studies/pilot/unblind/", {"next": "//example.org/"}).url == "/studies/pilot/"
+    assert "Make the ZIP" in signed_in.get("/studies/pilot/export/").text
+    seat.refresh_from_db()
+    vote_all(seat, "yes", most=1)
+    assert list(study.votes.order_by("id").values_list("unblinded", flat=True)) == [False, True]
+
+
+def test_it_loads_with_hugging_face_and_croissant(voted, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    import datasets
+    import mlcroissant
+
+    made = export(voted)
+    made.extractall(folder := tmp_path / "dataset")
+    expected = {row["item"]: (row["split"], row["label"]) for row in table(made, "consensus.csv")}
+    expected = {item: found for item, found in expected.items() if found[0] != "other"}
+
+    loaded = datasets.load_dataset("imagefolder", data_dir=str(folder))
+    assert {row["item"]: (split, row["label"]) for split in loaded for row in loaded[split]} == expected
+    assert set(loaded["test"]["status"]) == {"consensus"}
+    assert loaded["train"][0]["image"].size == (16, 16)
+
+    records = list(mlcroissant.Dataset(folder / "croissant.json").records("cutouts"))
+    texts = [[record[f"cutouts/{name}"].decode() for name in ("item", "split", "label")] for record in records]
+    assert {item: (split, label) for item, split, label in texts} == expected
+    assert {record["cutouts/image"].size for record in records} == {(16, 16)}
