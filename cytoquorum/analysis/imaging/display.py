@@ -21,6 +21,13 @@ BLUE, GREEN, RED, WHITE = "#0000ff", "#00ff00", "#ff0000", "#ffffff"
 # Pure blue is too dark to show a nucleus's structure, so it is kept for RGB files, which must stay as they are.
 NUCLEAR_BLUE = "#1f5cff"
 COLOURS = (NUCLEAR_BLUE, GREEN, RED, "#ff00ff", "#ffff00", "#00ffff", "#ff8000", WHITE)
+SAFE_COLOURS = (
+    (NUCLEAR_BLUE, "blue"),
+    ("#ffb000", "amber"),
+    (WHITE, "white"),
+    ("#56b4e9", "sky blue"),
+    ("#cc79a7", "pink"),
+)
 
 # What a channel's name gives away: its role and usual colour. The first match counts, so antigens precede dyes.
 STAINS = (
@@ -58,6 +65,8 @@ class Channel:
 class Display:
     channels: tuple[Channel, ...]
     brightfield: bool = False  # dark objects on a light ground; the channels are then colours, not stains
+    panels: bool = False  # whether observers also see each channel on its own
+    for_pictures: bool = False  # whether the ranges are meant for 8-bit grey or RGB
 
     @property
     def is_plain(self) -> bool:
@@ -70,13 +79,14 @@ class Display:
         return next((index for index, channel in enumerate(self.channels) if channel.role == "nucleus"), None)
 
     def to_json(self) -> dict[str, Any]:
-        return {"version": 1, "brightfield": self.brightfield, "channels": [asdict(c) for c in self.channels]}
+        return {"version": 1, **asdict(self), "channels": [asdict(channel) for channel in self.channels]}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Display":
         if stored["version"] != 1:
             raise InputError("These display settings come from a newer cytoquorum. Upgrade to use them.")
-        return cls(tuple(Channel(**channel) for channel in stored["channels"]), stored["brightfield"])
+        flags = {name: value for name, value in stored.items() if name not in ("version", "channels")}
+        return cls(tuple(Channel(**channel) for channel in stored["channels"]), **flags)
 
 
 def propose_display(images: Iterable[Image], nucleus: int | None = None) -> Display:
@@ -88,7 +98,7 @@ def propose_display(images: Iterable[Image], nucleus: int | None = None) -> Disp
     samples, noises = [], []
     for image in images:
         if not samples:
-            names, is_rgb, dtype = image.channel_names, image.is_rgb, image.pixels.dtype
+            names, is_rgb, is_picture = image.channel_names, image.is_rgb, image.is_picture
         if image.pixels.shape[2] == len(names):
             samples.append(thinned(image.pixels).reshape(-1, len(names)))
             noises.append([noise_level(channel) for channel in np.moveaxis(image.pixels, 2, 0)])
@@ -96,20 +106,32 @@ def propose_display(images: Iterable[Image], nucleus: int | None = None) -> Disp
         raise InputError("There are no images to set the display from.")
     values = np.nan_to_num(np.concatenate(samples), posinf=0, neginf=0)
     brightfield = is_brightfield(values, is_rgb)
-    if dtype == np.uint8 and (is_rgb or len(names) == 1):
+    if is_picture:
         ranges = [(0.0, 255.0)] * len(names)
     elif brightfield:  # One range for all three colours keeps the white balance.
         ranges = [(min(0.0, float(values.min())), float(np.percentile(values, 99.9)))] * len(names)
     else:
         ranges = [_range(column, noise) for column, noise in zip(values.T, np.median(noises, axis=0), strict=True)]
     looks = _looks(names, is_rgb, brightfield, nucleus)
-    return Display(tuple(Channel(*look, *span) for look, span in zip(looks, ranges, strict=True)), brightfield)
+    channels = tuple(Channel(*look, *span) for look, span in zip(looks, ranges, strict=True))
+    is_grey = bool((values == values[:, :1]).all())  # Grey pictures are often saved as RGB.
+    return Display(channels, brightfield, panels=not (brightfield or is_grey), for_pictures=is_picture)
 
 
 def thinned(pixels: np.ndarray) -> np.ndarray:
     """An even sample of an image's pixels, enough for its statistics."""
     step = math.ceil(math.sqrt(pixels.shape[0] * pixels.shape[1] / SAMPLED_PIXELS))
     return pixels[::step, ::step]
+
+
+def reduced(pixels: np.ndarray, longest_side: int) -> tuple[np.ndarray, int]:
+    """The pixels averaged over squares just large enough to fit them within a size, and the side of those squares."""
+    factor = math.ceil(max(pixels.shape[:2]) / longest_side)
+    if factor == 1:
+        return pixels, 1
+    planes = (PIL.Image.fromarray(plane.astype(np.float32)).reduce(factor) for plane in np.moveaxis(pixels, 2, 0))
+    means = np.stack([np.asarray(plane) for plane in planes], axis=2)
+    return (means if pixels.dtype.kind == "f" else np.rint(means)).astype(pixels.dtype), factor
 
 
 def noise_level(plane: np.ndarray) -> float:
@@ -172,10 +194,13 @@ def scale_channels(pixels: np.ndarray, display: Display) -> np.ndarray:
     """Each channel within its display range, as (height, width, channels) of 8 bits."""
     if display.is_plain and pixels.dtype == np.uint8 and pixels.shape[2] in (1, 3):
         return pixels
-    if pixels.shape[2] != len(display.channels):
-        raise InputError(f"This image has {pixels.shape[2]} channels, and the study has {len(display.channels)}.")
+    channels = display.channels
+    if pixels.dtype == np.uint8 and {pixels.shape[2], len(channels)} == {1, 3}:  # An 8-bit study may mix grey and RGB.
+        pixels, channels = np.broadcast_to(pixels, (*pixels.shape[:2], 3)), (channels * 3)[:3]
+    if pixels.shape[2] != len(channels):
+        raise InputError(f"This image has {pixels.shape[2]} channels, and the study has {len(channels)}.")
     scaled = np.empty(pixels.shape, np.uint8)
-    for index, channel in enumerate(display.channels):
+    for index, channel in enumerate(channels):
         plane = np.subtract(pixels[..., index], channel.low, dtype=np.float32)
         plane *= 255 / (channel.high - channel.low)
         scaled[..., index] = np.fmin(np.fmax(np.rint(plane), 0), 255)  # Unlike clip, fmax makes NaN black.
@@ -185,11 +210,17 @@ def scale_channels(pixels: np.ndarray, display: Display) -> np.ndarray:
 def composite(pixels: np.ndarray, display: Display) -> np.ndarray:
     """The channels added in their colours, as (height, width, 3) of 8 bits."""
     scaled = scale_channels(pixels, display)
-    if display.is_plain:
+    if display.is_plain or scaled.shape[2] != len(display.channels):
         return scaled if scaled.shape[2] == 3 else scaled.repeat(3, axis=2)
     colours = np.array([channel.rgb for channel in display.channels], np.float32) / 255
     mixed = scaled.reshape(-1, len(colours)) @ colours + 0.5
     return np.minimum(mixed, 255, out=mixed).astype(np.uint8).reshape(*scaled.shape[:2], 3)
+
+
+def colour_blind_palette(display: Display) -> list[tuple[str, str]]:
+    """A (colour, its name) for each channel. The first three differ in blue against yellow, which nearly all see."""
+    rank = sorted(range(len(display.channels)), key=lambda index: list(ROLES).index(display.channels[index].role))
+    return [SAFE_COLOURS[rank.index(index) % len(SAFE_COLOURS)] for index in range(len(rank))]
 
 
 def png_bytes(pixels: np.ndarray) -> bytes:

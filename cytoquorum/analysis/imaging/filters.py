@@ -15,7 +15,7 @@ def blur(plane: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def curvatures(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The two eigenvalues of the Hessian, larger first. Both are negative on a blob; the first is positive in a valley."""
+    """The Hessian's eigenvalues, larger first. Both are negative on a blob; the first is positive in a valley."""
     p = np.pad(plane, 1, "edge")
     across = p[1:-1, 2:] + p[1:-1, :-2] - 2 * plane
     down = p[2:, 1:-1] + p[:-2, 1:-1] - 2 * plane

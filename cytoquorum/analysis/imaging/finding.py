@@ -30,7 +30,7 @@ def find_objects(image: Image, settings: Settings = DEFAULTS) -> Found:
 
 
 def split_mask(mask: np.ndarray, settings: Settings = DEFAULTS) -> Found:
-    """The objects in a (height, width) mask of booleans, with touching ones split and specks dropped. Sizes are pixels."""
+    """The objects in a mask of booleans, with touching ones split and specks dropped. Sizes are pixels."""
     signal = mask.astype(np.float32)
     diameter = settings.diameter or estimate_diameter(signal)
     fragments = parts.break_up(signal, diameter)
@@ -38,7 +38,7 @@ def split_mask(mask: np.ndarray, settings: Settings = DEFAULTS) -> Found:
 
 
 def select(fragments: parts.Fragments, judge: Judge, shape: tuple[int, ...], settings: Settings) -> list[FieldObject]:
-    """Join the fragments, keep what has a nucleus's size and shape, and describe it in the pixels of a field of `shape`."""
+    """Join the fragments, and describe what has a nucleus's size and shape in the pixels of a field of `shape`."""
     owners, sums = join(fragments, judge)
     numbers = np.flatnonzero(sums[:, parts.AREA])
     sums = sums[numbers]

@@ -16,6 +16,7 @@ from typing import IO
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.image import MAX_PIXELS, NO_CHOICE, Image, StackChoice
 from cytoquorum.analysis.imaging.reading import read_image
+from cytoquorum.analysis.votes.names import natural_key
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".stk", ".lsm", ".czi", ".nd2")
 
@@ -50,11 +51,11 @@ def open_folder(source: str | Path | IO[bytes], name: str = "") -> Iterator[Fold
         if not isinstance(source, str | Path):
             files = _in_archive(source, name or "The archive", opened)
         elif (path := Path(source)).is_dir():
-            files = [_on_disk(file, file.relative_to(path).as_posix()) for file in path.rglob("*") if file.is_file()]
+            files = [on_disk(file, file.relative_to(path).as_posix()) for file in path.rglob("*") if file.is_file()]
         elif not path.is_file():
             raise InputError(f"There is no file or folder {path}.")
         elif is_image_name(path.name):
-            files = [_on_disk(path, name or path.name)]
+            files = [on_disk(path, name or path.name)]
         else:
             files = _in_archive(path, name or path.name, opened)
         files = sorted((file for file in files if not is_hidden(file.name)), key=lambda file: natural_key(file.name))
@@ -73,12 +74,7 @@ def is_hidden(name: str) -> bool:
     return any(part.startswith(".") or part in ("__MACOSX", "Thumbs.db", "desktop.ini") for part in name.split("/"))
 
 
-def natural_key(name: str) -> tuple[list[str | int], str]:
-    parts = re.split(r"([0-9]{1,18})", name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
-
-
-def _on_disk(path: Path, name: str) -> File:
+def on_disk(path: Path, name: str) -> File:
     def open_file() -> IO[bytes]:
         try:
             return path.open("rb")

@@ -23,6 +23,11 @@ class Image:
     pixel_size_um: float | None = None
     is_rgb: bool = False
 
+    @property
+    def is_picture(self) -> bool:
+        """Whether it is 8-bit grey or RGB, which any screen can show as it is."""
+        return self.pixels.dtype == np.uint8 and (self.is_rgb or self.pixels.shape[2] == 1)
+
 
 @dataclass(frozen=True)
 class Header:
@@ -45,6 +50,18 @@ class Header:
     @property
     def is_stack(self) -> bool:
         return self.slices * self.times * self.positions > 1
+
+    def describe(self) -> str:
+        names = f" ({', '.join(self.channel_names)})" if all(self.channel_names) else ""
+        parts = [
+            f"{self.width:,} × {self.height:,} pixels",
+            "RGB" if self.is_rgb else f"{self.channels} channel{'s' * (self.channels > 1)}{names}",
+            f"{self.dtype.itemsize * 8} bit",
+            *([f"{self.slices} slices"] if self.slices > 1 else []),
+            *([f"{self.times} time points"] if self.times > 1 else []),
+            f"{self.pixel_size_um:.4g} µm a pixel" if self.pixel_size_um else "pixel size unknown",
+        ]
+        return ", ".join(parts)
 
     def check_size(self, max_pixels: int = MAX_PIXELS) -> None:
         area = self.height * self.width

@@ -21,7 +21,8 @@ from cytoquorum.analysis.imaging.fragments import (
     Y,
 )
 
-# Log odds that two fragments belong together, for each unit of `_evidence`. `python -m benchmarks.fit_joining` fits them.
+# Log odds that two fragments belong together, for each unit of `_evidence`.
+# `python -m benchmarks.fit_joining` fits them.
 WEIGHTS = {
     "joint size": -1.51,
     "smaller size": 0.23,

@@ -3,15 +3,18 @@
 Coordinates are pixels from the field's top left corner, as in QuPath: the middle of the first pixel is (0.5, 0.5).
 """
 
+import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import IO
 
 import numpy as np
 
 from cytoquorum.analysis.errors import InputError
 
 MAX_OBJECTS = 500_000  # on one field
+POINT_REACH = 6  # pixels within which a place counts as on an object that has no size
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,44 @@ def check_inside(objects: Sequence[FieldObject], shape: tuple[int, ...], field: 
     for one in objects:
         if not (0 <= one.x <= shape[1] and 0 <= one.y <= shape[0]):
             raise InputError(
-                f"The object at x={one.x:g}, y={one.y:g} lies outside {field}, which is {shape[1]} × {shape[0]} pixels. "
+                f"The object at x={one.x:g}, y={one.y:g} lies outside {field}, which is {shape[1]} × {shape[0]}. "
                 "Coordinates must be pixels from the top left corner."
             )
+
+
+def nearest(objects: Sequence[FieldObject], places: Sequence[Sequence[float]]) -> list[int | None]:
+    """For each (x, y), the index of the object that lies there, or None."""
+    if not objects or not places:
+        return [None] * len(places)
+    x, y, reach = np.array([(one.x, one.y, _reach(one)) for one in objects]).T
+    by_height = y.argsort()
+    heights, widest = y[by_height], reach.max()
+    found: list[int | None] = []
+    for place in places:
+        near = by_height[slice(*heights.searchsorted([place[1] - widest, place[1] + widest]))]
+        distances = np.hypot(x[near] - place[0], y[near] - place[1]) / reach[near]
+        found.append(int(near[distances.argmin()]) if (distances < 1).any() else None)
+    return found
+
+
+def _reach(one: FieldObject) -> float:
+    return one.diameter / 2 if one.diameter else POINT_REACH
+
+
+def pack(objects: Sequence[FieldObject]) -> bytes:
+    """Objects as arrays in a file, which `unpack` reads many times as fast as GeoJSON."""
+    outlines = [np.empty((0, 2)) if one.outline is None else one.outline for one in objects]
+    table = [(one.x, one.y, one.area or 0, len(outline)) for one, outline in zip(objects, outlines, strict=True)]
+    buffer = io.BytesIO()
+    np.savez(buffer, version=1, table=np.reshape(table, (-1, 4)), corners=np.concatenate([np.empty((0, 2)), *outlines]))
+    return buffer.getvalue()
+
+
+def unpack(file: IO[bytes]) -> list[FieldObject]:
+    with np.load(file) as stored:
+        table = stored["table"]
+        outlines = np.split(stored["corners"], table[:, 3].cumsum().astype(int))
+    return [
+        FieldObject(x, y, area or None, outline if corners else None)
+        for (x, y, area, corners), outline in zip(table.tolist(), outlines, strict=False)
+    ]

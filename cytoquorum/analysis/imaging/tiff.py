@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Iterator
 from typing import IO, Any
 from xml.etree import ElementTree
@@ -151,6 +152,9 @@ def _metadata(tiff: Any, series: Any, channels: int) -> tuple[tuple[str, ...], f
         # Labels name planes. They name channels when every slice and time point repeats them.
         repeat = isinstance(labels, list) and labels == labels[:channels] * (len(labels) // channels)
         names = tuple(label.split("\n")[0] for label in labels[:channels]) if repeat and channels > 1 else ()
+        # Fiji also labels planes with the files that they came from, which observers must not see.
+        if any(re.search(r"\.[a-z][a-z0-9]{2,3}\b|^c:\d", name, re.IGNORECASE) for name in names):
+            names = ()
         return names, _micrometres(per_unit and 1 / per_unit, tiff.imagej_metadata.get("unit"))
     unit_um = {RESUNIT.INCH: 25_400, RESUNIT.CENTIMETER: 10_000}.get(page.resolutionunit)
     if unit_um and per_unit > unit_um / COARSEST_PLAIN_PIXEL_UM:

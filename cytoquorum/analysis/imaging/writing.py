@@ -2,6 +2,7 @@
 
 import io
 import uuid
+from typing import IO
 
 import numpy as np
 
@@ -11,13 +12,13 @@ from cytoquorum.analysis.imaging.image import Image
 
 def encode_image(image: Image) -> tuple[bytes, str]:
     """A file's content and suffix: PNG for 8-bit grey and RGB, which holds no pixel size, and else OME-TIFF."""
-    if image.pixels.dtype == np.uint8 and (image.is_rgb or image.pixels.shape[2] == 1):
+    if image.is_picture:
         return png_bytes(image.pixels), ".png"
     return tiff_bytes(image), ".tif"
 
 
 def tiff_bytes(image: Image) -> bytes:
-    """An OME-TIFF. It is not compressed, since noisy deep pixels shrink little and take ten times as long."""
+    """An OME-TIFF. It is not compressed, so that a part can be read alone. Noisy deep pixels shrink little anyway."""
     import tifffile
 
     pixels = image.pixels if image.is_rgb else np.moveaxis(image.pixels, 2, 0)
@@ -30,3 +31,18 @@ def tiff_bytes(image: Image) -> bytes:
     buffer = io.BytesIO()
     tifffile.imwrite(buffer, pixels, ome=True, photometric="rgb" if image.is_rgb else "minisblack", metadata=metadata)
     return buffer.getvalue()
+
+
+def read_rows(file: IO[bytes], top: int, bottom: int) -> np.ndarray:
+    """A band of the pixels in a file from `tiff_bytes`, without reading the rest."""
+    import tifffile
+
+    with tifffile.TiffFile(file, name="image.tif") as tiff:
+        bands = []
+        for page in tiff.series[0]:
+            height, width, samples = page.keyframe.imagelength, page.keyframe.imagewidth, page.keyframe.samplesperpixel
+            rows = range(height)[max(top, 0) : bottom]
+            tiff.filehandle.seek(page.dataoffsets[0] + rows.start * page.nbytes // height)
+            values = tiff.filehandle.read_array(tiff.byteorder + page.dtype.char, len(rows) * width * samples)
+            bands.append(values.reshape(len(rows), width, samples))
+    return np.concatenate(bands, axis=2)

@@ -1,6 +1,8 @@
 """Whole microscope fields, from which items are cut."""
 
 from django.db import models
+from django.db.models import Q
+from django.urls import reverse
 
 from cytoquorum.annotate.models.studies import Study
 
@@ -8,3 +10,36 @@ from cytoquorum.annotate.models.studies import Study
 class SourceImage(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="fields")
     name = models.CharField(max_length=255)
+    origin = models.TextField(blank=True)  # the files and the planes that it was made from, in words
+    group = models.CharField(max_length=255, blank=True)
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    pixel_size_um = models.FloatField(null=True)
+    digest = models.CharField(max_length=64)  # SHA-256 of its pixels
+    # Three TIFFs in the storage, all at full depth. A small field is its own overview.
+    file = models.CharField(max_length=200)
+    overview = models.CharField(max_length=200)
+    thumbnail = models.CharField(max_length=200)
+    given = models.CharField(max_length=200, blank=True)  # objects from another program, in place of the search
+    # The coordinator's clicks, as [x, y]. Being places, they outlast a change of the settings.
+    added = models.JSONField(default=list)
+    removed = models.JSONField(default=list)
+    is_cut = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "name"], name="one_field_of_a_name"),
+            models.CheckConstraint(condition=Q(pixel_size_um__gt=0), name="a_field_s_pixels_have_a_size"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("field", args=[self.study.slug, self.pk])
+
+
+class CuttingPlan(models.Model):
+    """How all of a study's fields are searched and cut."""
+
+    study = models.OneToOneField(Study, models.CASCADE, related_name="+")
+    settings = models.JSONField(null=True)  # see analysis.imaging.settings; None for the defaults
+    size = models.PositiveIntegerField(null=True)  # a cutout's side in pixels; None until the first is cut

@@ -1,3 +1,3 @@
-from django.urls import URLPattern
+from cytoquorum.annotate.views import field_pictures
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [*field_pictures.urlpatterns]

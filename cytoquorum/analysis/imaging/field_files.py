@@ -1,0 +1,147 @@
+"""Which files make up which field: a file may be one channel of a field, or hold several stage positions."""
+
+import collections
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.cutting import stem
+from cytoquorum.analysis.imaging.display import named_nuclear_channel
+from cytoquorum.analysis.imaging.folders import File
+from cytoquorum.analysis.imaging.image import NO_CHOICE, Header, Image, StackChoice
+from cytoquorum.analysis.imaging.reading import read_header
+from cytoquorum.analysis.progress import Progress, silent
+from cytoquorum.analysis.votes.names import natural_key
+
+STAINS = (
+    r"dapi|hoechst|draq5|dna|nuclei|fitc|e?gfp|[ycr]fp|tritc|cy[2357]|apc|pe|m?cherry|t(?:exas|x)[ _]?red|cd\d+|"
+    r"(?:pan)?ck|cytokeratin|epcam|actin|tubulin|red|green|blue|(?:af|alexa)\d{3}|\d{3}nm"
+)
+GUID = r"\[?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\]?"
+# The part of a name that tells channels apart. The whole match is dropped from the name, and `mark` names the channel.
+MARKS = (
+    rf"_(?P<mark>w\d)(?:_?{GUID}|[a-z][^_./]*)?(?![0-9])",  # MetaMorph
+    r"(?<=f\d\d)(?P<mark>d\d)(?=\.)",  # Cellomics
+    r"[-_ .]?(?<![a-z])(?P<mark>ch(?:annel)?[-_ ]?\d+)",  # Leica, Opera, Keyence
+    r"(?:^|(?<=/))(?P<mark>(?-i:C)\d)-",  # Fiji's Split Channels
+    r"[-_ .]?(?<![a-z])(?P<mark>(?-i:c)(?:\d|00\d))(?![0-9])",  # Zeiss, Nikon; C7 and c07 are wells
+    r"(?<=z\d\d)(?P<mark>c\d\d)(?=\.)",  # Yokogawa
+    rf"[-_ .]?(?<![a-z0-9])(?P<mark>{STAINS})(?![a-z0-9])",
+)
+
+
+@dataclass(frozen=True)
+class FieldFiles:
+    name: str
+    files: tuple[File, ...]  # one, or one for each channel
+    header: Header  # of the field as a whole
+    position: int | None = None
+
+    def read(self, choice: StackChoice = NO_CHOICE) -> Image:
+        choice = replace(choice, position=self.position or choice.position)
+        if len(self.files) == 1:
+            return self.files[0].read_image(choice=choice)
+        pixels = np.concatenate([file.read_image(choice=choice).pixels for file in self.files], axis=2)
+        return Image(pixels, self.header.channel_names, self.header.pixel_size_um)
+
+
+@dataclass
+class Listing:
+    fields: list[FieldFiles] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # one sentence for each file or field that is left out
+
+
+def list_fields(
+    files: Sequence[File], *, match_channels: bool = True, marks: Sequence[str] = (), progress: Progress = silent
+) -> Listing:
+    """Sort files into fields by their names and headers. `marks` are the words that tell channels apart, in order."""
+    listing = Listing()
+    singles = []
+    for number, file in enumerate(files):
+        progress("Looking at the files", number, len(files))
+        try:
+            with file.open() as opened:
+                singles.append(FieldFiles(file.name, (file,), read_header(opened, file.name)))
+        except InputError as error:
+            listing.problems.append(str(error))
+    found = []
+    own_marks = [rf"[-_ .]?(?<![a-z])(?P<mark>{'|'.join(map(re.escape, marks))})(?![a-z0-9])"]
+    for pattern in (own_marks if marks else MARKS) if match_channels else ():
+        joined, singles = _join_channels(singles, re.compile(pattern, re.IGNORECASE), marks, listing.problems)
+        found += joined
+    taken: dict[str, str] = {}
+    for whole in sorted(found + singles, key=lambda one: natural_key(one.name)):
+        for one in _each_position(whole):
+            if (key := stem(one.name).casefold()) in taken:
+                listing.problems.append(f"{one.name} and {taken[key]} would give cutouts of one name. Rename one.")
+            else:
+                taken[key] = one.name
+                listing.fields.append(one)
+    return listing
+
+
+def _join_channels(
+    singles: list[FieldFiles], pattern: re.Pattern[str], order: Sequence[str], problems: list[str]
+) -> tuple[list[FieldFiles], list[FieldFiles]]:
+    """The fields that this pattern joins, and the files that it leaves alone."""
+    sets: dict[str, dict[str, FieldFiles]] = collections.defaultdict(dict)
+    for one in singles:
+        matches = list(pattern.finditer(one.name))
+        if matches and one.header.channels == 1:
+            mark = matches[-1]["mark"]
+            # The mark may be in the folder's name as well as the file's. Another stain's name is part of the sample's.
+            rest = one.name
+            for match in reversed(matches):
+                if match["mark"] == mark:
+                    rest = rest[: match.start()] + rest[match.end() :]
+            sets[re.sub(r"(^|/)[-_ /]+", r"\1", rest)].setdefault(mark.casefold(), one)
+    usual = collections.Counter(frozenset(parts) for parts in sets.values() if len(parts) > 1).most_common(1)
+    if not usual:
+        return [], singles
+    joined, used = [], set()
+    shapes = {
+        (one.header.height, one.header.width) for parts in sets.values() if len(parts) > 1 for one in parts.values()
+    }
+    for name, parts in sets.items():
+        first = next(iter(parts.values()))
+        # A lone file like those of the sets has lost its partners. Any other is a field of its own.
+        if len(parts) == 1 and not (
+            parts.keys() <= usual[0][0] and (first.header.height, first.header.width) in shapes
+        ):
+            continue
+        used |= {one.name for one in parts.values()}
+        try:
+            if missing := usual[0][0] - parts.keys():
+                raise InputError(f"it has no file for the channel {', '.join(sorted(missing))}.")
+            joined.append(_joined(name if stem(name) else "field" + name, parts, order))
+        except InputError as error:
+            problems.append(f"The field of {first.name} cannot be used: {error}")
+    return joined, [one for one in singles if one.name not in used]
+
+
+def _joined(name: str, parts: dict[str, FieldFiles], order: Sequence[str]) -> FieldFiles:
+    marks = sorted(parts, key=lambda mark: (named_nuclear_channel([mark]) is None, natural_key(mark)))
+    if order:
+        marks.sort(key=[mark.casefold() for mark in order].index)
+    headers = [parts[mark].header for mark in marks]
+    if len({(h.height, h.width, h.slices, h.times, h.positions) for h in headers}) > 1:
+        raise InputError("its channels differ in size.")
+    stored = [header.channel_names[0] for header in headers]
+    names = stored if all(stored) and len(set(stored)) == len(stored) else [mark.upper() for mark in marks]
+    header = replace(headers[0], channel_names=tuple(names), dtype=np.result_type(*(h.dtype for h in headers)))
+    header.check_size()
+    return FieldFiles(name, tuple(parts[mark].files[0] for mark in marks), header)
+
+
+def _each_position(whole: FieldFiles) -> list[FieldFiles]:
+    if whole.header.positions == 1:
+        return [whole]
+    folder, slash, last = whole.name.rpartition("/")
+    fields = []
+    for position in range(1, whole.header.positions + 1):
+        name = f"{folder}{slash}{stem(last)}_position{position}"
+        fields.append(replace(whole, name=name, position=position))
+    return fields

@@ -1,0 +1,129 @@
+"""A study's microscope fields: adding, describing and removing them."""
+
+import io
+from collections.abc import Iterable
+from dataclasses import replace
+
+from django.core.files.storage import default_storage
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.cutting import stem
+from cytoquorum.analysis.imaging.display import Display, propose_display, reduced
+from cytoquorum.analysis.imaging.image import Image
+from cytoquorum.analysis.imaging.reading import read_image
+from cytoquorum.analysis.imaging.writing import tiff_bytes
+from cytoquorum.annotate import images
+from cytoquorum.annotate.database import changing, log, writing
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.fields import SourceImage
+from cytoquorum.annotate.models.studies import Study
+
+OVERVIEW_SIDE, THUMBNAIL_SIDE = 2400, 320
+DISPLAY_SAMPLE = 12
+
+
+def add_field(*, study: Study, name: str, image: Image, group: str = "", origin: str = "") -> SourceImage:
+    """Store a field, or return it if it is there already. After the first ones, call `propose_study_display`."""
+    if len(name) > 255:
+        raise InputError(f"{name[:60]}… has a name of more than 255 characters.")
+    digest = images.pixel_digest(image.pixels)
+    for pk, other, its_digest in study.fields.values_list("pk", "name", "digest"):
+        same_name = stem(other).casefold() == stem(name).casefold()
+        if same_name and its_digest == digest:
+            return study.fields.get(pk=pk)
+        if same_name or its_digest == digest:
+            raise InputError(f"{name} was left out: it has the same {'name' if same_name else 'pixels'} as {other}.")
+    study.refresh_from_db(fields=["display"])
+    if not study.display:
+        _store_display(study, _proposal([image]))
+    images._check_fits(name, image, Display.from_json(study.display))
+
+    stored: dict[str, str] = {}
+    file = images.store_image(study, tiff_bytes(image))
+    pixels, stored["file"] = image.pixels, file
+    for kind, side in (("overview", OVERVIEW_SIDE), ("thumbnail", THUMBNAIL_SIDE)):
+        pixels, factor = reduced(pixels, side)
+        if factor > 1:
+            file = images.store_image(study, tiff_bytes(replace(image, pixels=pixels, pixel_size_um=None)))
+        stored[kind] = file
+    height, width, _ = image.pixels.shape
+    details = {"width": width, "height": height, "pixel_size_um": image.pixel_size_um, "digest": digest, **stored}
+    with writing():
+        defaults = {"group": (group or name)[:255], "origin": origin, **details}
+        return SourceImage.objects.get_or_create(study=study, name=name, defaults=defaults)[0]
+
+
+def load_field(field: SourceImage) -> Image:
+    """The whole field at full depth, with the pixel size that the coordinator gave it."""
+    with default_storage.open(field.file) as stored:
+        return replace(read_image(stored, field.name), pixel_size_um=field.pixel_size_um)
+
+
+def sample_images(study: Study) -> Iterable[Image]:
+    """A few of the study's fields, or else of its cutouts, spread evenly. Large fields come reduced."""
+    files = list(study.fields.values_list("overview", flat=True))
+    wanted = DISPLAY_SAMPLE if files else images.DISPLAY_SAMPLE
+    files = files or list(study.items.exclude(file="").order_by("rank").values_list("file", flat=True)[:wanted])
+    for file in files[:: len(files) // wanted + 1]:
+        with default_storage.open(file) as stored:
+            yield read_image(io.BytesIO(stored.read()))
+
+
+def propose_study_display(*, study: Study) -> None:
+    """Set the display afresh from the study's images. It runs in a worker, since it looks for the nuclear channel."""
+    _store_display(study, _proposal(sample_images(study)))
+
+
+def _proposal(sample: Iterable[Image]) -> Display:
+    from cytoquorum.analysis.imaging.scale import guess_nuclear_channel
+
+    rest = iter(sample)
+    first = next(rest)
+    return propose_display((image for part in ([first], rest) for image in part), guess_nuclear_channel(first))
+
+
+def _store_display(study: Study, display: Display) -> None:
+    with changing(study):
+        study.display = display.to_json()
+        study.save(update_fields=["display"])
+
+
+def set_display(*, study: Study, by: User | None, display: Display) -> None:
+    if display.to_json() != study.display:
+        _store_display(study, display)
+        shown = (f"{c.name} ({c.role}, {c.colour}, {c.low:g} to {c.high:g})" for c in display.channels)
+        log(study, by, f"Changed the display to {', '.join(shown)}.")
+
+
+def describe_field(*, field: SourceImage, by: User | None, group: str, pixel_size_um: float | None) -> None:
+    """Its cutouts follow, unless an items table gave them other values."""
+    group = group or field.name
+    with changing(field.study):
+        field.items.filter(group=field.group).update(group=group)
+        field.items.filter(pixel_size_um=field.pixel_size_um).update(pixel_size_um=pixel_size_um)
+        field.group, field.pixel_size_um = group, pixel_size_um
+        field.save(update_fields=["group", "pixel_size_um"])
+        log(
+            field.study,
+            by,
+            f"Gave the field {field.name} the group {group} and the pixel size {pixel_size_um or 'unknown'}.",
+        )
+
+
+def remove_field(*, field: SourceImage, by: User | None) -> None:
+    study = field.study
+    with changing(study):
+        if field.items.exists():
+            raise InputError("This field has cutouts in the study. Undo its cutting first.")
+        field.delete()
+        log(study, by, f"Removed the field {field.name}.")
+        if not study.fields.exists() and not study.items.exclude(file="").exists():
+            study.display = {}  # so that images of another kind can take its place
+            study.save(update_fields=["display"])
+    for file in {field.file, field.overview, field.thumbnail}:
+        if not study.items.filter(file=file).exists() and not _in_use(study, file):
+            default_storage.delete(file)
+
+
+def _in_use(study: Study, file: str) -> bool:
+    return any(file in row for row in study.fields.values_list("file", "overview", "thumbnail"))
