@@ -106,7 +106,8 @@ def datasheet(contents: Contents, number: int | None) -> str:
         "splits": sorted(Counter(contents.splits[contents.order].tolist()).items()),
         "instructions": stored.instructions.filter(version__lte=stored.instructions_version),
     }
-    return render_to_string("exports/datasheet.md", context)
+    # Markdown is also read raw, so only the one character that could open a tag is escaped.
+    return render_to_string("exports/datasheet.md", context).replace("<", "&lt;").rstrip() + "\n"
 
 
 def croissant(
