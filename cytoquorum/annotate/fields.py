@@ -36,7 +36,7 @@ def add_field(*, study: Study, name: str, image: Image, group: str = "", origin:
     study.refresh_from_db(fields=["display"])
     if not study.display:
         _store_display(study, _proposal([image]))
-    images._check_fits(name, image, Display.from_json(study.display))
+    images.check_fits(name, image, Display.from_json(study.display))
 
     stored: dict[str, str] = {}
     file = images.store_image(study, tiff_bytes(image))

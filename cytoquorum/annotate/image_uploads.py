@@ -8,9 +8,10 @@ from typing import Any
 from django.core.files.base import ContentFile
 
 from cytoquorum.analysis.errors import InputError
-from cytoquorum.analysis.imaging.folders import File, Folder, is_hidden, is_image_name, natural_key, open_folder
+from cytoquorum.analysis.imaging.folders import File, Folder, is_hidden, is_image_name, open_folder
 from cytoquorum.analysis.progress import Progress
 from cytoquorum.analysis.votes.items import read_items
+from cytoquorum.analysis.votes.names import natural_key
 from cytoquorum.annotate import images, items, uploads
 from cytoquorum.annotate.jobs import task
 from cytoquorum.annotate.models.jobs import Job, Queue

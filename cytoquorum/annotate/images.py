@@ -50,7 +50,7 @@ def add_images(
     """Make an item of each file, or give its image to the item of that name that has only votes so far."""
     if not files:
         raise InputError("There are no images in that. cytoquorum reads PNG, JPEG and TIFF files.")
-    files = _without_shared_folder(files)
+    files = without_shared_folder(files)
     display = _display(study, files)
     stored = list(study.items.exclude(file="").values_list("name", "digest"))
     digest_of = {name.casefold(): digest for name, digest in stored}
@@ -63,7 +63,7 @@ def add_images(
         name = awaited.get(file.name, file.name)
         try:
             data, image = _read(file)
-            _check_fits(file.name, image, display)
+            check_fits(file.name, image, display)
         except InputError as error:
             report.unreadable.append(str(error))
             return None
@@ -110,7 +110,7 @@ def pixel_digest(pixels: np.ndarray) -> str:
     return hashlib.sha256(f"{pixels.shape}{pixels.dtype}".encode() + pixels.tobytes()).hexdigest()
 
 
-def _without_shared_folder(files: Sequence[File]) -> list[File]:
+def without_shared_folder(files: Sequence[File]) -> list[File]:
     """A folder, and a ZIP of it, give the same names."""
     shared = os.path.commonprefix([file.name for file in files])  # noqa: RUF071 (cut at a slash below)
     return [dataclasses.replace(file, name=file.name[shared.rfind("/") + 1 :]) for file in files]
@@ -153,7 +153,7 @@ def _display(study: Study, files: Sequence[File]) -> Display | None:
     return Display.from_json(study.display)
 
 
-def _check_fits(name: str, image: Image, display: Display | None) -> None:
+def check_fits(name: str, image: Image, display: Display | None) -> None:
     """All of a study's images are shown with the same ranges, which would hide or blow out another kind of image."""
     assert display  # there is one as soon as any file can be read
     channels, dtype = _kind(image)
