@@ -30,10 +30,13 @@ def unpack(content: bytes, kind: str, version: int) -> tuple[dict[str, Any], dic
     """The description and arrays of a file made by `pack`. The caller checks their shapes and indices."""
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
-            too_large = sum(member.file_size for member in archive.zip.infolist()) > MOST_BYTES
-            arrays = {} if too_large else {name: np.asarray(archive[name]) for name in archive.files}
+            if sum(member.file_size for member in archive.zip.infolist()) > MOST_BYTES:
+                raise InputError(f"This file would unpack to over {MOST_BYTES / 1e9:g} GB, more than any {kind} does.")
+            arrays = {name: np.asarray(archive[name]) for name in archive.files}
         header = json.loads(arrays.pop("header").tobytes())
         found_kind, found_version, description = header["kind"], int(header["version"]), dict(header["description"])
+    except InputError:
+        raise
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, MemoryError, RuntimeError, TypeError, ValueError):
         raise InputError(f"This is not a cytoquorum {kind} file, or it is damaged.") from None
     if found_kind != kind:

@@ -31,12 +31,12 @@ def charts_of(summary: Summary, paper: Summary | None = None) -> list[Chart]:
         return [observers_as_truth(summary)]
     if summary["experiment"] == "label-noise":
         return [label_noise(summary)]
-    charts = [against_observers(summary, paper), roc(summary), precision_recall(summary)]
-    charts += [confusion(summary, name) for name in ("rf", "svm")]
-    if summary["features"] != "paper":
-        charts.append(coverage(summary))
+    charts = [against_observers(summary, paper)]
     if "importance" in summary:
         charts.append(importance(summary))
+    charts += [roc(summary), precision_recall(summary), confusion(summary, "rf"), confusion(summary, "svm")]
+    if summary["features"] != "paper":
+        charts.append(coverage(summary))
     return charts
 
 

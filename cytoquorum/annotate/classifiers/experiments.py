@@ -3,6 +3,7 @@
 from typing import Any
 
 from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate import charts
 from cytoquorum.annotate.classifiers import files
 from cytoquorum.annotate.jobs import task
 from cytoquorum.annotate.models.jobs import Job, Queue
@@ -29,4 +30,4 @@ def run_experiment(
         summary = other_experiment(experiment, data, repetitions=repetitions, seed=seed, progress=progress)
     summary = files.storable(summary | {"votes_revision": material.study.revision})
     progress("Drawing", 0, 0)
-    return {"summary": summary, "charts": files.store_charts(job.study, f"experiment-{job.pk}", charts_of(summary))}
+    return {"summary": summary, "charts": [charts.store(job.study, chart) for chart in charts_of(summary)]}

@@ -11,6 +11,7 @@ from cytoquorum.analysis.agreement.consensus import NO_LABEL
 from cytoquorum.analysis.cutouts.names import MODEL_NAMES, MODEL_SUFFIX
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate import charts
 from cytoquorum.annotate.classifiers import files
 from cytoquorum.annotate.counting import Count
 from cytoquorum.annotate.database import writing
@@ -69,17 +70,16 @@ def draw_charts(job: Job, progress: Progress) -> None:
 
     study = job.study
     trained, paper = training(study), training(study, "paper")
-    before = Retraining.objects.get(study=study).charts.get("key")
-    if not trained or not trained.summary or before == charts_key(trained, paper):
+    before = Retraining.objects.get(study=study).charts
+    if not trained or not trained.summary or before.get("key") == charts_key(trained, paper):
         return
     history = [
         (MODEL_NAMES[name if features == "default" else f"paper_{name}"], items, scores[name]["balanced_accuracy"])
         for features, items, scores in study.trainings.values_list("features", "items", "scores")
         for name in ("rf", "svm")
     ]
-    charts = [*figures.charts_of(trained.summary, paper.summary if paper else None), figures.history(history)]
-    drawn = files.store_charts(study, charts_key(trained, paper), sorted(charts, key=lambda chart: -chart.size[0]))
+    wanted = [*figures.charts_of(trained.summary, paper.summary if paper else None), figures.history(history)]
+    drawn = [charts.store(study, chart) for chart in wanted]
     with writing():
-        Retraining.objects.filter(study=study).update(charts=drawn)
-    if before:
-        files.remove_folder(files.chart_folder(study, before))
+        Retraining.objects.filter(study=study).update(charts={"key": charts_key(trained, paper), "drawn": drawn})
+    charts.discard(study, before.get("drawn", []))

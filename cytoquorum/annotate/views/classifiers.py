@@ -1,4 +1,4 @@
-"""The Models page: scores, charts, downloads, the second-look list and follow-up studies."""
+"""The Models page: scores, downloads, the second-look list and follow-up studies."""
 
 from typing import Any
 
@@ -6,14 +6,12 @@ from django import forms
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
-from django.utils.cache import patch_cache_control
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from cytoquorum.analysis.cutouts import tables
 from cytoquorum.analysis.cutouts.names import MODEL_NAMES, MODEL_SUFFIX
 from cytoquorum.analysis.errors import InputError
-from cytoquorum.analysis.figures.chart import CONTENT_TYPES
 from cytoquorum.annotate import training
 from cytoquorum.annotate.classifiers import files, follow_ups, latest
 from cytoquorum.annotate.models.classifiers import Retraining, Training
@@ -68,17 +66,6 @@ def _scores(trained: Training, paper: Training | None) -> dict[str, Any]:
         "method": tables.method(summary),
         "notes": notes,
     }
-
-
-@shows_results
-def chart(request: Request, study: Study, key: str, name: str, kind: str) -> HttpResponse:
-    try:
-        content = files.read(f"{files.chart_folder(study, key)}/{name}.{kind}")
-    except FileNotFoundError:
-        raise Http404 from None
-    response = HttpResponse(content, content_type=CONTENT_TYPES.get(kind, "text/csv; charset=utf-8"))
-    patch_cache_control(response, private=True, max_age=600)
-    return response
 
 
 @shows_results
@@ -147,7 +134,6 @@ def follow_up(request: Request, study: Study) -> HttpResponse:
 
 urlpatterns = [
     path("models/", overview, name="models"),
-    path("models/charts/<slug:key>/<slug:name>.<slug:kind>", chart, name="model-chart"),
     path("models/download/<slug:name>/", download, name="download-model"),
     path("models/train-on/", choose_votes, name="models-train-on"),
     path("models/second-look/", second_look, name="second-look"),
