@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from cytoquorum.analysis.agreement.analysis import Analysis, analyze
+from cytoquorum.analysis.report.wording import counted
 from cytoquorum.analysis.votes.table import VoteTable
 from cytoquorum.annotate import truths
+from cytoquorum.annotate.classifiers.latest import models_as_observers
 from cytoquorum.annotate.counting import CANNOT_JUDGE, Count, Reason, StudyVotes, count_votes
 from cytoquorum.annotate.models.observers import Observer
-from cytoquorum.annotate.models.studies import Study
 
 NO_COHORT = " "  # in an address, the observers who are in none; a cohort's own name is never blank
 
@@ -19,11 +20,19 @@ def count_for(votes: StudyVotes, cohort: str, **changes: Any) -> Count:
     return count_votes(votes, cohorts=[cohort.strip()] if cohort else None, **changes)
 
 
-def analysis_of(count: Count, **settings: Any) -> Analysis:
+def not_counted(count: Count) -> str:
+    """A line on the votes that don't count and why, if there are any."""
+    numbers = np.bincount(count.reasons, minlength=max(Reason) + 1)
+    reasons = ", ".join(f"{reason.text} ({numbers[reason]:,})" for reason in Reason if reason and numbers[reason])
+    total = numbers[1:].sum()
+    return f"{counted(total, 'vote')} {'is' if total == 1 else 'are'} kept but not counted: {reasons}." if total else ""
+
+
+def analysis_of(count: Count, *, models: bool = True, **settings: Any) -> Analysis:
     """The analysis whose `table` holds exactly the votes that count, with the items of `count.table`.
 
     It is also given the votes of those who are left out or in another cohort, to compare with. `settings` replace
-    those that follow from the study.
+    those that follow from the study. `models` adds the latest models as observers, who enter no human figure.
     """
     votes, study = count.votes, count.votes.study
     judged = (votes.label != CANNOT_JUDGE) & ~votes.item_excluded[votes.item]
@@ -67,9 +76,4 @@ def analysis_of(count: Count, **settings: Any) -> Analysis:
         "repeats": table_of(judged & (count.reasons == Reason.REPEAT) & present[votes.observer]),
         "truth": truths.true_labels(study, table, votes.labels),
     }
-    return analyze(table, **own | settings)
-
-
-def models_version(study: Study) -> str:
-    """Changes when the models' votes do. Training leaves the study's revision as it is."""
-    return ""
+    return analyze(table, **own | (models_as_observers(count) if models else {}) | settings)

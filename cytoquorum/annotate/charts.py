@@ -2,8 +2,8 @@
 
 import io
 import secrets
-from collections.abc import Iterable
-from typing import TypedDict
+from collections.abc import Iterable, Sequence
+from typing import Any, TypedDict
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -32,23 +32,32 @@ class StoredChart(TypedDict):
 
 def store(study: Study, chart: Chart, *, png: bool = True, reveals_votes: bool = True) -> StoredChart:
     """Draw the chart and keep its files. Call it in a worker, and outside any transaction."""
+    size = pixel_size(chart)
     stored = StoredChart(
         shelf=RESULTS if reveals_votes else BLIND,
         key=secrets.token_hex(8),
         name=chart.name,
         title=chart.title,
         reading=chart.reading,
-        width=round(chart.size[0] * PIXELS_PER_INCH),
-        height=round(chart.size[1] * PIXELS_PER_INCH),
+        width=size["width"],
+        height=size["height"],
     )
-    table = io.StringIO(newline="")
-    write_csv(table, chart.header, chart.rows)
-    files = {"svg": render(chart, "svg"), "csv": table.getvalue().encode()}
+    files = {"svg": render(chart, "svg"), "csv": csv_bytes(chart.header, chart.rows)}
     if png:
         files["png"] = render(chart, "png")
     for kind, content in files.items():
         default_storage.save(file_name(study, stored["shelf"], stored["key"], kind), ContentFile(content))
     return stored
+
+
+def pixel_size(chart: Chart) -> dict[str, int]:
+    return {"width": round(chart.size[0] * PIXELS_PER_INCH), "height": round(chart.size[1] * PIXELS_PER_INCH)}
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
+    table = io.StringIO(newline="")
+    write_csv(table, header, rows)
+    return table.getvalue().encode()
 
 
 def discard(study: Study, charts: Iterable[StoredChart]) -> None:

@@ -13,7 +13,6 @@ class Snapshot(models.Model):
     cohort = models.CharField(max_length=60)  # as `analysing.count_for` takes it
     format = models.PositiveSmallIntegerField()  # one in another format is worked out again
     revision = models.PositiveBigIntegerField()  # the study's
-    models_version = models.CharField(max_length=60)
     content = models.JSONField()
     arrays = models.BinaryField(default=b"")  # for a page that lists items, packed by `analysis.stored`
     charts = models.JSONField(default=dict)  # name: StoredChart; they follow the content, one at a time

@@ -1,0 +1,76 @@
+"""Files of the results pages that are made only when someone asks: a chart's PNG, a whole table, and the report."""
+
+import secrets
+import tempfile
+import zipfile
+from datetime import timedelta
+from pathlib import PurePosixPath
+
+from django.core.files.base import ContentFile, File
+from django.core.files.storage import default_storage
+from django.utils import timezone
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.figures.chart import render
+from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate.analysing import analysis_of, count_for, not_counted
+from cytoquorum.annotate.charts import csv_bytes
+from cytoquorum.annotate.counting import load_votes
+from cytoquorum.annotate.database import writing
+from cytoquorum.annotate.jobs import ACTIVE, Task, task
+from cytoquorum.annotate.models.jobs import Job, Queue
+from cytoquorum.annotate.models.studies import Study
+
+KEPT_FOR = timedelta(hours=1)
+
+
+@task(Queue.RESULTS, "Preparing a download", template="results/files.html")
+def make_file(job: Job, progress: Progress, page: str, cohort: str, name: str, kind: str) -> dict[str, str]:
+    """Like the report's, its result maps each file's name to its place in the storage."""
+    from cytoquorum.annotate import result_pages
+
+    content = result_pages.build(page, result_pages.results_of(job.study, cohort))
+    if kind == "png" and name in content.charts:
+        data = render(content.charts[name], "png")
+    elif kind == "csv" and name in content.tables:
+        data = csv_bytes(*content.tables[name].for_csv())
+    else:
+        raise InputError("That chart or table is no longer part of the results.")
+    _remove_old(make_file, job.study)
+    return {f"{name}.{kind}": _keep(job.study, f"{name}.{kind}", ContentFile(data))}
+
+
+@task(Queue.FILES, "Writing the report", template="results/report.html")
+def make_report(job: Job, progress: Progress, cohort: str) -> dict[str, str]:
+    """What `cytoquorum analyze --out` writes, as report.html alone and as a ZIP of everything."""
+    from cytoquorum.analysis.report.files import report_files
+
+    study = job.study
+    progress("Counting the votes", 0, 0)
+    count = count_for(load_votes(study), cohort)
+    if not len(count.table):
+        raise InputError("No votes count yet, so there is nothing to report.")
+    notes = [f"The votes as they stood on {timezone.now():%Y-%m-%d at %H:%M} UTC.", not_counted(count)]
+    notes += [f"Only the votes of {cohort.strip() or 'those in no cohort'} are counted."] if cohort else []
+    notes += ["This study is simulated."] if study.simulated else []
+    files = report_files(analysis_of(count), title=study.title, notes=list(filter(None, notes)), progress=progress)
+    with tempfile.TemporaryFile() as scratch:
+        with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in files:
+                archive.writestr(name, data)
+            page = archive.read("report.html")
+        _remove_old(make_report, study)
+        made = {"report.html": ContentFile(page), "report.zip": File(scratch)}
+        return {name: _keep(study, name, content) for name, content in made.items()}
+
+
+def _keep(study: Study, name: str, content: File) -> str:
+    return default_storage.save(f"{study.folder}/downloads/{secrets.token_hex(8)}{PurePosixPath(name).suffix}", content)
+
+
+def _remove_old(kind: Task, study: Study) -> None:
+    for old in kind.jobs(study).exclude(state__in=ACTIVE).filter(created_at__lt=timezone.now() - KEPT_FOR):
+        for file in (old.result or {}).values():
+            default_storage.delete(file)
+        with writing():
+            old.delete()

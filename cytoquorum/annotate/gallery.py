@@ -1,0 +1,144 @@
+"""Finding a study's items by their votes. A worker packs an index of all items; a page reads only its own votes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cytoquorum.analysis import stored
+from cytoquorum.analysis.agreement.consensus import NO_LABEL, STATUSES
+from cytoquorum.analysis.report.wording import listed, percent
+from cytoquorum.annotate.analysing import count_for
+from cytoquorum.annotate.counting import CANNOT_JUDGE, Count, Reason, load_votes
+from cytoquorum.annotate.models.items import Flag, Item
+from cytoquorum.annotate.models.studies import Label, Study
+
+if TYPE_CHECKING:
+    from cytoquorum.analysis.agreement.analysis import Analysis
+
+KIND, VERSION = "gallery index", 1
+MOST_NAMED = 30  # observers, for one label of one item
+SETS = {
+    "disputed": "Disputed",
+    "split": "Any disagreement",
+    "consensus": "Consensus",
+    "provisional": "Provisional",
+    "unanimous": "Unanimous",
+    "majority": "Majority",
+    "too_few": "Too few votes",
+    "experts": "Consensus against the experts",
+    "flagged": "Flagged",
+    "excluded": "Excluded",
+}
+
+
+def pack_index(count: Count, analysis: "Analysis | None") -> bytes:
+    """Every item, the most disputed first: by the leading label's share of its votes, and then by their number."""
+    votes, found, tallies = count.votes, count.consensus, count.table.tallies()
+    top = tallies.max(axis=1, initial=0)
+    rows = np.arange(len(top))
+    leading = (tallies == top[:, None]) & (tallies > 0)
+    columns: dict[str, NDArray[Any]] = {name: found.status == status for status, name in enumerate(STATUSES)}
+    columns |= {f"label-{label.pk}": leading[:, index] for index, label in enumerate(votes.labels)}
+    columns |= {
+        "split": top < found.votes,
+        "unanimous": found.unanimous != NO_LABEL,
+        "majority": found.majority != NO_LABEL,
+        "experts": np.isin(rows, analysis.against_experts if analysis else []),
+        "excluded": np.zeros(len(top), dtype=bool),
+    }
+    if analysis and analysis.coefficients.items and (estimate := analysis.estimate):
+        label_ids = np.array([label.pk for label in votes.labels])
+        columns["estimate"] = np.where(found.votes > 0, label_ids[estimate.labels], 0)
+        columns["probability"] = estimate.probabilities.max(axis=1).astype(np.float16)
+
+    # Excluded items have no counted votes, and come last.
+    share = np.where(found.votes > 0, top / np.maximum(found.votes, 1), 2)
+    order = np.lexsort((-found.votes, share))
+    excluded = np.flatnonzero(votes.item_excluded)
+    places = np.concatenate([np.flatnonzero(~votes.item_excluded)[order], excluded])
+    arrays = {name: np.pad(values[order], (0, len(excluded))) for name, values in columns.items()}
+    groups = {name: number for number, name in enumerate(sorted(set(votes.item_groups)))}
+    arrays["group"] = np.array([groups[name] for name in votes.item_groups], dtype=np.int32)[places]
+    arrays["excluded"], arrays["id"] = votes.item_excluded[places], votes.item_ids[places]
+    return stored.pack(KIND, VERSION, {"groups": list(groups)}, arrays)
+
+
+class Index:
+    def __init__(self, study: Study, packed: bytes) -> None:
+        description, self.arrays = stored.unpack(packed, KIND, VERSION)
+        self.study, self.groups = study, description["groups"]
+        flagged = Flag.objects.filter(observer__study=study).values_list("item", flat=True)
+        self.arrays["flagged"] = np.isin(self.arrays["id"], list(flagged))
+
+    def sizes(self) -> dict[str, int]:
+        return {name: int(self.arrays[name].sum()) for name in SETS}
+
+    def find(self, *, show: str = "", label: int | None = None, group: str = "", search: str = "") -> NDArray[np.intp]:
+        """Places in the index. `label` is an id, and finds the items on which that label leads or ties."""
+        arrays = self.arrays
+        chosen = arrays[show].copy() if show else ~arrays["excluded"]
+        if label is not None:
+            chosen &= arrays.get(f"label-{label}", False)
+        if group:
+            chosen &= arrays["group"] == (self.groups.index(group) if group in self.groups else -1)
+        if search:
+            items = self.study.items.values_list("id", flat=True)
+            chosen &= np.isin(arrays["id"], list(items.filter(name=search) or items.filter(name__icontains=search)))
+        return np.flatnonzero(chosen)
+
+    def cards(self, places: Sequence[int], cohort: str) -> list["Card"]:
+        """With the votes as they are now, which may be a moment newer than the index."""
+        ids = self.arrays["id"][places].tolist()
+        if not ids:
+            return []
+        items = self.study.items.filter(pk__in=ids).prefetch_related("flags__observer").in_bulk()
+        count = count_for(load_votes(self.study, item_ids=ids), cohort)
+        labels = {label.pk: label for label in count.votes.labels}
+        voters, tallies = _voters(count), count.table.tallies()
+        rows = {pk: row for row, pk in enumerate(count.item_ids.tolist())}
+        cards = []
+        for place, pk in zip(places, ids, strict=True):
+            if pk not in items:
+                continue
+            card = Card(items[pk], voters[pk])
+            if (row := rows.get(pk)) is not None:
+                card.status = STATUSES[count.consensus.status[row]]
+                card.tallies = [pair for pair in zip(labels.values(), tallies[row].tolist(), strict=True) if pair[1]]
+                if "estimate" in self.arrays:
+                    card.estimate = labels.get(int(self.arrays["estimate"][place]))
+                    # A model is never certain, however its probability rounds.
+                    card.probability = percent(min(float(self.arrays["probability"][place]), 0.999))
+            cards.append(card)
+        return cards
+
+
+@dataclass
+class Card:
+    item: Item
+    voters: list[tuple[str, str, str]]  # an answer, why it does not count if it doesn't, and who gave it
+    status: str = "excluded"
+    tallies: Sequence[tuple[Label, int]] = ()
+    estimate: Label | None = None
+    probability: str = ""
+
+    @property
+    def status_name(self) -> str:
+        return SETS[self.status]
+
+
+def _voters(count: Count) -> dict[int, list[tuple[str, str, str]]]:
+    votes = count.votes
+    names: dict[tuple[int, int, int], list[str]] = defaultdict(list)
+    columns = votes.item_ids[votes.item], count.reasons, votes.label, votes.observer
+    for item, reason, label, observer in zip(*(column.tolist() for column in columns), strict=True):
+        names[item, reason, label].append(votes.observers[observer].name)
+    voters = defaultdict(list)
+    for (item, reason, label), who in sorted(names.items()):
+        answer = "Cannot judge" if label == CANNOT_JUDGE else votes.labels[label].name
+        why = "" if reason == Reason.CANNOT_JUDGE else Reason(reason).text
+        voters[item].append((answer, why, listed(who, MOST_NAMED)))
+    return voters

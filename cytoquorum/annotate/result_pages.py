@@ -1,0 +1,241 @@
+"""What goes on each results page, as JSON and undrawn charts. Only workers call this.
+
+Every figure and sentence comes from `analysis`, which `cytoquorum analyze` also prints. This module only arranges.
+"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cytoquorum.analysis.agreement.analysis import Analysis
+from cytoquorum.analysis.agreement.consensus import STATUSES, chance_level, consensus_limit, fewest_votes
+from cytoquorum.analysis.agreement.observers import FEWEST_ITEMS, OUTLIER_RULE
+from cytoquorum.analysis.agreement.resampling import Interval
+from cytoquorum.analysis.figures import heat_maps, item_charts, observer_charts
+from cytoquorum.analysis.figures.chart import Chart
+from cytoquorum.analysis.report import sentences
+from cytoquorum.analysis.report.blocks import COUNT, SHARE, SIGNED, TENTHS, TEXT, Section, Table, written
+from cytoquorum.analysis.report.further_sections import side_by_side
+from cytoquorum.analysis.report.observer_page import observer_page
+from cytoquorum.analysis.report.panel_sections import observers_section
+from cytoquorum.analysis.report.sections import SECTIONS
+from cytoquorum.analysis.report.wording import counted, listed
+from cytoquorum.annotate import gallery
+from cytoquorum.annotate.analysing import analysis_of, count_for, not_counted
+from cytoquorum.annotate.charts import pixel_size
+from cytoquorum.annotate.counting import Count, Reason, load_votes
+from cytoquorum.annotate.models.studies import Study
+
+MOST_ROWS = 60  # of a table on a page; its download has them all
+KEPT_SECONDS = 60
+THOUSANDTHS = "z.3f"
+
+
+@dataclass(frozen=True)
+class Results:
+    """One study at one revision, seen from one cohort."""
+
+    cohort: str
+    count: Count
+
+    @property
+    def revision(self) -> int:
+        return self.count.votes.study.revision
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return analysis_of(self.count)
+
+
+@dataclass
+class Content:
+    shown: dict[str, Any] = field(default_factory=dict)
+    charts: dict[str, Chart] = field(default_factory=dict)
+    tables: dict[str, Table] = field(default_factory=dict)
+    arrays: bytes = b""
+
+
+_last: dict[tuple[Any, ...], Results] = {}
+
+
+def results_of(study: Study, cohort: str) -> Results:
+    """The last one is kept for a minute, since a reader goes from page to page and loading is the slow part."""
+    study.refresh_from_db()
+    key = study.pk, study.created_at, study.revision, cohort
+    if (results := _last.get(key)) is None:
+        _last.clear()
+        results = _last[key] = Results(cohort, count_for(load_votes(study), cohort))
+        forgetting = threading.Timer(KEPT_SECONDS, _last.pop, [key, None])
+        forgetting.daemon = True
+        forgetting.start()
+    return results
+
+
+def build(page: str, results: Results) -> Content:
+    """`page` is a name in PAGES or SECTIONS, or "observer-" and an observer's id."""
+    any_votes = len(results.count.table) > 0
+    content = Content({"any_votes": any_votes, "sections": [], "not_counted": not_counted(results.count)})
+    content.shown["beyond_the_plan"] = bool((results.count.reasons == Reason.BEYOND_THE_PLAN).any())
+    if page.startswith("observer-"):
+        _observer(content, results, int(page.removeprefix("observer-")))
+    elif page == "gallery":
+        content.arrays = gallery.pack_index(results.count, results.analysis if any_votes else None)
+    elif any_votes and page in PAGES:
+        PAGES[page](content, results)
+    elif any_votes:
+        _add_section(content, results, SECTIONS[page](results.analysis))
+    return content
+
+
+def _add_section(content: Content, results: Results, section: Section | None) -> None:
+    if section is None:
+        return
+    content.charts |= {chart.name: chart for chart in section.charts}
+    tables = [_table(content, results, table) for table in section.tables]
+    # A short table of the main figures is read before the charts.
+    leading = int(bool(tables) and len(section.tables[0].rows) <= 10 and not section.tables[0].by_observer)
+    shown = {
+        "name": section.name,
+        "title": section.title,
+        "sentences": section.sentences,
+        "leading_tables": tables[:leading],
+        "charts": [{"name": chart.name, "title": chart.title, **pixel_size(chart)} for chart in section.charts],
+        "tables": tables[leading:],
+    }
+    content.shown["sections"].append(shown)
+
+
+def _table(content: Content, results: Results, table: Table) -> dict[str, Any]:
+    content.tables[table.name] = table
+    ids = {observer.name: observer.pk for observer in results.count.votes.observers}
+    numeric = [style != TEXT for _, style in table.columns]
+    return {
+        "name": table.name,
+        "title": table.title,
+        "note": table.note,
+        "detail": table.detail,
+        "headings": list(zip(table.headings, numeric, strict=True)),
+        "links": {"Item": "item", "Group": "group"}.get(table.headings[0], ""),
+        "rows": [
+            {
+                "name": cells[0],
+                "observer": ids.get(cells[0]) if table.headings[0] == "Observer" else None,
+                "cells": [_cell(text, number) for text, number in zip(cells[1:], numeric[1:], strict=True)],
+                "grey": row in table.grey,
+            }
+            for row, cells in enumerate(table.written_rows(MOST_ROWS))
+        ],
+        "all_rows": len(table.rows),
+    }
+
+
+def _cell(text: str, numeric: bool = True) -> dict[str, Any]:
+    """An interval is set apart from its figure, so that the page can print it smaller."""
+    value, bracket, interval = text.partition(" (") if numeric else (text, "", "")
+    return {"text": value, "interval": interval.removesuffix(")") if bracket else "", "numeric": numeric}
+
+
+def _summary(content: Content, results: Results) -> None:
+    analysis, found = results.analysis, results.analysis.consensus
+    charts = [item_charts.vote_splits(analysis)]
+    if (found.label >= 0).any():
+        charts.append(item_charts.consensus_growth(analysis))
+    if analysis.coefficients.items:
+        charts[:0] = [observer_charts.bias_plot(analysis), heat_maps.agreement_maps(analysis)[0]]
+    counts, *others = observers_section(analysis).tables
+    tables = [counts, *(replace(table, detail=True) for table in others[:1])]
+    content.shown |= {
+        "headline": sentences.headline(analysis),
+        "figures": _figures(analysis) if analysis.coefficients.items else [],
+        "statuses": [
+            {"key": STATUSES[status], "name": name, "colour": colour, "items": found.count(status)}
+            for status, (name, colour) in item_charts.STATUS_LOOKS.items()
+            if found.count(status)
+        ],
+    }
+    _add_section(content, results, SECTIONS["left-out"](analysis))
+    _add_section(content, results, Section("summary", "", [], charts, tables))
+
+
+def _figures(analysis: Analysis) -> list[tuple[str, str, str]]:
+    """The headline figures: each one's name, its value, and a line below it."""
+    found, unanimity = analysis.coefficients, analysis.unanimity
+    median, highest = (written(value, SHARE) for value in analysis.median_and_max)
+    agreed = analysis.consensus.pick("consensus")[1]
+    by_label = np.bincount(agreed[agreed >= 0], minlength=len(analysis.labels))
+    split = listed([f"{by_label[label]:,} {name}" for label, name in enumerate(analysis.labels) if by_label[label]], 3)
+    expected = (
+        f"{written(unanimity.expected, TENTHS)} expected if all were equally hard "
+        f"({written(unanimity.paper_formula, TENTHS)} by the paper's formula)"
+    )
+    return [
+        ("Agreement", written(found.mean_agreement.value, SHARE), f"median {median}, highest {highest}"),
+        _coefficient("Fleiss' kappa", found.fleiss_kappa),
+        _coefficient("Krippendorff's alpha", found.krippendorff_alpha),
+        ("Consensus items", written(by_label.sum(), COUNT), split),
+        ("Consensus limit", *_limit(analysis)),
+        ("Unanimous items", written(unanimity.observed, COUNT), "" if np.isnan(unanimity.expected) else expected),
+    ]
+
+
+def _coefficient(name: str, figure: Interval) -> tuple[str, str, str]:
+    cell = _cell(written(figure, THOUSANDTHS))
+    return name, cell["text"], cell["interval"] and f"95% interval {cell['interval']}"
+
+
+def _limit(analysis: Analysis) -> tuple[str, str]:
+    if analysis.settings.settled is not None:
+        return "Early stop", f"chance level below {analysis.settings.alpha:g}"
+    panel, labels, alpha = analysis.panel, max(len(analysis.labels), 2), analysis.settings.alpha
+    limit, level = consensus_limit(panel, labels, alpha), chance_level(panel, labels, alpha)
+    if limit is None or level is None:
+        return "None", f"it takes {counted(fewest_votes(labels, alpha), 'vote')} for an item"
+    return f"{limit} of {panel}", f"chance level {level:.3g} for one label, {labels * level:.3g} for any"
+
+
+def _observer_list(content: Content, results: Results) -> None:
+    analysis, found = results.analysis, results.analysis.comparisons
+    ids = {observer.name: observer.pk for observer in results.count.votes.observers}
+    agreement = found.agreement.intervals(within=(0, 1))
+    bias = found.bias[analysis.positive].intervals(100, within=(-1, 1))
+    reasons = sentences.reasons(analysis)
+    content.shown |= {
+        "positive": analysis.labels[analysis.positive],
+        "apart": sentences.apart(analysis),
+        "rule": OUTLIER_RULE,
+        "observers": {
+            ids[analysis.observers[who]]: {
+                "votes": int(analysis.label_counts[who].sum()),
+                "agreement": _sortable(agreement[who], SHARE),
+                "bias": _sortable(bias[who], SIGNED),
+                "apart": reasons.get(who, ""),
+                "few": bool(found.shared_items[who] < FEWEST_ITEMS),
+            }
+            for who in analysis.voters.tolist()
+        },
+    }
+
+
+def _sortable(figure: Interval, style: str) -> dict[str, Any]:
+    return _cell(written(figure, style)) | {"value": None if np.isnan(figure.value) else figure.value}
+
+
+def _observer(content: Content, results: Results, pk: int) -> None:
+    votes = results.count.votes
+    observer = next((observer for observer in votes.observers if observer.pk == pk), None)
+    if observer is None or not votes.labels or observer.name not in results.analysis.observers:
+        return
+    _add_section(content, results, observer_page(results.analysis, observer.name))
+    # Counted afresh, because leaving someone out frees places in the plan for votes that came after theirs.
+    left_out = {other.pk for other in votes.observers if other.left_out_reason} ^ {pk}
+    then = analysis_of(count_for(votes, results.cohort, left_out=left_out), models=False)
+    heading = "With them" if observer.left_out_reason else "Without them"
+    preview = replace(side_by_side({"Now": results.analysis, heading: then}), title="What would change")
+    content.shown |= {"preview": _table(content, results, preview), "left_out": bool(observer.left_out_reason)}
+
+
+PAGES: dict[str, Callable[[Content, Results], None]] = {"summary": _summary, "observer_list": _observer_list}

@@ -1,0 +1,156 @@
+"""Keeping results pages up to date while someone watches them.
+
+A page shows its last snapshot at once, and calls `watch` each time it is opened or polled. Only that queues work. A
+worker publishes the numbers first, and then the charts one by one.
+"""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from cytoquorum.analysis.figures.chart import Chart
+from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate import charts
+from cytoquorum.annotate.database import writing
+from cytoquorum.annotate.jobs import task
+from cytoquorum.annotate.models.jobs import Job, Queue
+from cytoquorum.annotate.models.results import Snapshot
+from cytoquorum.annotate.models.studies import Study
+
+if TYPE_CHECKING:
+    from cytoquorum.annotate.result_pages import Content, Results
+
+FORMAT = 1  # raise it when the content of a page changes shape
+SHORTEST_GAP = timedelta(seconds=2)  # between two snapshots of a page
+NOTICEABLY_OLD = timedelta(seconds=6)
+REST_AFTER_FAILURE = timedelta(minutes=1)
+MOST_KEPT = 40  # for each study, beside its summary
+CHARTS_SHARE = 0.25  # before they give way to other work, charts get this share of the time that the numbers took
+SUMMARY = "summary"
+
+
+@dataclass(frozen=True)
+class Watched:
+    snapshot: Snapshot | None
+    stale: bool
+    error: str  # of the last attempt to bring it up to date
+
+    @property
+    def behind(self) -> bool:
+        """Worth telling the reader. While votes stream in, a snapshot is always a moment old."""
+        return self.snapshot is None or (self.stale and timezone.now() - self.snapshot.started_at > NOTICEABLY_OLD)
+
+    @property
+    def state(self) -> str:
+        """Changes whenever the page would look different."""
+        edition = f"{self.snapshot.pk}.{self.snapshot.edition}" if self.snapshot else "none"
+        return f"{edition}.{self.behind:d}.{bool(self.error):d}"
+
+
+def watch(study: Study, page: str, cohort: str = "") -> Watched:
+    """The page's last snapshot. If that is out of date, the next is asked for."""
+    # The jobs first: one that ends in between must not look like one that never ran.
+    jobs = list(_jobs(study, page, cohort))
+    snapshot = _rows(study, page, cohort).filter(format=FORMAT).defer("content", "arrays").first()
+    stale = not _is_current(snapshot, study)
+    now = timezone.now()
+    running = [job.run_after for job in jobs if job.state == Job.State.RUNNING]
+    waiting = any(job.state == Job.State.WAITING for job in jobs)
+    resting = any(job.state == Job.State.FAILED and now - job.run_after < REST_AFTER_FAILURE for job in jobs)
+    if stale and not (waiting or resting):
+        starts = [*running, snapshot.started_at if snapshot else now - SHORTEST_GAP]
+        delay = max((max(starts) + SHORTEST_GAP - now).total_seconds(), 0)
+        refresh.enqueue(study, page=page, cohort=cohort, delay=delay)
+    elif snapshot and snapshot.undrawn and not (waiting or resting or running):
+        refresh.enqueue(study, page=page, cohort=cohort)
+    return Watched(snapshot, stale, error=next((job.error for job in reversed(jobs) if job.error), ""))
+
+
+def forget_failures(*, study: Study) -> None:
+    """So that the next look at a page tries again at once."""
+    with writing():
+        refresh.jobs(study).filter(state=Job.State.FAILED).delete()
+
+
+def _rows(study: Study, page: str, cohort: str) -> QuerySet[Snapshot]:
+    return Snapshot.objects.filter(study=study, page=page, cohort=cohort)
+
+
+def _jobs(study: Study, page: str, cohort: str) -> list[Job]:
+    return [job for job in refresh.jobs(study) if job.arguments == {"page": page, "cohort": cohort}]
+
+
+def _is_current(snapshot: Snapshot | None, study: Study) -> bool:
+    return snapshot is not None and snapshot.format == FORMAT and snapshot.revision >= study.revision
+
+
+@task(Queue.RESULTS, "Working out the results", keep=False)
+def refresh(job: Job, progress: Progress, page: str, cohort: str) -> None:
+    from cytoquorum.annotate import result_pages
+
+    study, started_at = job.study, timezone.now()
+    snapshot = _rows(study, page, cohort).defer("content", "arrays").first()
+    if not _is_current(snapshot, study) or (snapshot and snapshot.undrawn):
+        results = result_pages.results_of(study, cohort)
+        content = result_pages.build(page, results)
+        undrawn = _publish(study, page, results, content, started_at)
+        patience = time.monotonic() + (timezone.now() - started_at).total_seconds() * CHARTS_SHARE
+        for name in undrawn:
+            _draw(study, page, cohort, content.charts[name])
+            if time.monotonic() > patience and _someone_waits():
+                break
+        _remove_old(study)
+    if stopped := [old.pk for old in _jobs(study, page, cohort) if not old.active]:
+        with writing():
+            Job.objects.filter(pk__in=stopped).delete()
+
+
+def _someone_waits() -> bool:
+    return Job.objects.filter(state=Job.State.WAITING, queue=Queue.RESULTS, run_after__lte=timezone.now()).exists()
+
+
+def _publish(study: Study, page: str, results: "Results", content: "Content", started_at: datetime) -> list[str]:
+    """Store the numbers, and return the names of the charts to draw."""
+    with writing():
+        row = _rows(study, page, results.cohort).select_for_update().defer("content", "arrays").first()
+        row = row or Snapshot(study=study, page=page, cohort=results.cohort, format=FORMAT, revision=0)
+        if row.pk and row.format == FORMAT and row.revision >= results.revision:
+            return row.undrawn if row.revision == results.revision else []
+        gone = [drawn.pop(name) for drawn in (row.charts, row.retired) for name in set(drawn) - set(content.charts)]
+        longest_waiting = [name for name in row.undrawn if name in content.charts]
+        row.undrawn = list(dict.fromkeys([*longest_waiting, *content.charts]))
+        row.format, row.revision = FORMAT, results.revision
+        row.content, row.arrays, row.started_at = content.shown, content.arrays, started_at
+        row.edition += 1
+        row.save()
+    charts.discard(study, gone)
+    return row.undrawn
+
+
+def _draw(study: Study, page: str, cohort: str, chart: Chart) -> None:
+    """With no PNG, which takes longer than the rest together and is seldom wanted: `downloads.py` makes it."""
+    drawn = charts.store(study, chart, png=False)
+    with writing():
+        rows = _rows(study, page, cohort)
+        if (row := rows.select_for_update().defer("content", "arrays").first()) is None:
+            gone = drawn
+        else:
+            gone = row.retired.pop(chart.name, None)
+            if chart.name in row.charts:
+                row.retired[chart.name] = row.charts[chart.name]
+            undrawn = [name for name in row.undrawn if name != chart.name]
+            charts_now = row.charts | {chart.name: drawn}
+            rows.update(charts=charts_now, retired=row.retired, undrawn=undrawn, edition=F("edition") + 1)
+    charts.discard(study, [gone] if gone else [])
+
+
+def _remove_old(study: Study) -> None:
+    others = Snapshot.objects.filter(study=study).exclude(page=SUMMARY, cohort="")
+    for row in others.order_by("-started_at").only("charts", "retired")[MOST_KEPT:]:
+        with writing():
+            Snapshot.objects.filter(pk=row.pk).delete()
+        charts.discard(study, [*row.charts.values(), *row.retired.values()])

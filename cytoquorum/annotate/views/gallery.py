@@ -1,0 +1,54 @@
+"""The gallery of items with their votes."""
+
+from typing import Any
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.urls import path
+
+from cytoquorum.annotate.gallery import SETS, Index
+from cytoquorum.annotate.models.results import Snapshot
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.views.access import Request, shows_results
+from cytoquorum.annotate.views.forms import cleaned
+from cytoquorum.annotate.views.live import live_page
+
+PER_PAGE = 36
+MOST_GROUPS_LISTED = 500  # with more, the name is typed
+ALWAYS_OFFERED = ("disputed", "consensus", "unanimous", "flagged")
+
+
+class FilterForm(forms.Form):
+    show = forms.ChoiceField(choices=SETS.items(), required=False)
+    label = forms.IntegerField(required=False)
+    group = forms.CharField(required=False, max_length=255)
+    search = forms.CharField(required=False, max_length=255)
+
+
+@shows_results
+def gallery(request: Request, study: Study) -> HttpResponse:
+    filters = cleaned(FilterForm(request.GET))
+
+    def describe(snapshot: Snapshot) -> dict[str, Any]:
+        index = Index(study, bytes(snapshot.arrays))
+        places: Any = index.find(**filters)
+        page = Paginator(places, PER_PAGE).get_page(request.GET.get("page"))
+        groups = [name for name in index.groups if name]
+        return {
+            "page": page,
+            "cards": index.cards(list(page), snapshot.cohort),
+            "sets": [
+                (name, SETS[name], size)
+                for name, size in index.sizes().items()
+                if size or name in (*ALWAYS_OFFERED, filters["show"])
+            ],
+            "labels": study.labels.all(),
+            "groups": groups if len(groups) <= MOST_GROUPS_LISTED else [],
+            "any_groups": bool(groups),
+        }
+
+    return live_page(request, study, "gallery", "results/gallery.html", describe, filters=filters, settles=True)
+
+
+urlpatterns = [path("gallery/", gallery, name="gallery")]

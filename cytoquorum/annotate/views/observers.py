@@ -1,0 +1,105 @@
+"""The list of observers with their results, each one's page, and leaving one out."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from cytoquorum.annotate import people
+from cytoquorum.annotate.models.results import Snapshot
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.views.access import Request, shows_results
+from cytoquorum.annotate.views.forms import cleaned
+from cytoquorum.annotate.views.live import live_page
+
+PER_PAGE = 50
+MOST_PICTURES = 12
+
+
+def _lowest(name: str, sign: int = 1) -> Callable[[dict[str, Any]], Any]:
+    """Those whose figure is undefined, or rests on few items, come last."""
+
+    def key(row: dict[str, Any]) -> tuple[bool, bool, float]:
+        value = row.get(name, {}).get("value")
+        return value is None, row.get("few", True), sign * (value or 0)
+
+    return key
+
+
+ORDERS: dict[str, tuple[str, Callable[[dict[str, Any]], Any]]] = {
+    "": ("Those who stand apart first", lambda row: not row.get("apart")),
+    "name": ("Name", lambda row: row["observer"].name.casefold()),
+    "votes": ("Most votes", lambda row: -row.get("votes", 0)),
+    "agreement": ("Lowest agreement", _lowest("agreement")),
+    "cautious": ("Lowest bias", _lowest("bias")),
+    "liberal": ("Highest bias", _lowest("bias", -1)),
+}
+
+
+@shows_results
+def observer_list(request: Request, study: Study) -> HttpResponse:
+    def describe(snapshot: Snapshot) -> dict[str, Any]:
+        observers = study.observers.filter(name__icontains=request.GET.get("search", "").replace("\0", "").strip())
+        if snapshot.cohort:
+            observers = observers.filter(cohort=snapshot.cohort.strip())
+        figures = snapshot.content.get("observers", {})
+        rows = [{"observer": observer, **figures.get(str(observer.pk), {})} for observer in observers]
+        rows.sort(key=ORDERS.get(request.GET.get("order", ""), ORDERS[""])[1])
+        return {"page": Paginator(rows, PER_PAGE).get_page(request.GET.get("page"))}
+
+    orders = [(name, text) for name, (text, _) in ORDERS.items()]
+    return live_page(request, study, "observer_list", "results/observers.html", describe, orders=orders)
+
+
+@shows_results
+def observer_page(request: Request, study: Study, pk: int) -> HttpResponse:
+    observer = get_object_or_404(study.observers, pk=pk)
+
+    def describe(snapshot: Snapshot) -> dict[str, Any]:
+        tables = [table for section in snapshot.content["sections"] for table in section["tables"]]
+        alone = [row for table in tables if table["links"] == "item" for row in table["rows"][:MOST_PICTURES]]
+        items = study.items.filter(name__in=[row["name"] for row in alone]).exclude(file="")
+        pictured = {item.name: item for item in items}
+        return {
+            "alone": [(pictured[row["name"]], row["cells"]) for row in alone if row["name"] in pictured],
+            # One from before they were left out, or brought back, would show the wrong way round.
+            "preview_fits": snapshot.content.get("left_out") == bool(observer.left_out_reason),
+        }
+
+    return live_page(request, study, f"observer-{pk}", "results/observer.html", describe, observer=observer)
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(max_length=1000)
+
+
+@shows_results
+@require_POST
+def leave_out(request: Request, study: Study, pk: int) -> HttpResponse:
+    observer = get_object_or_404(study.observers, pk=pk)
+    people.leave_out(observer=observer, by=request.user, **cleaned(ReasonForm(request.POST)))
+    messages.success(request, f"{observer.name} is left out. Their votes are kept, and you can undo this below.")
+    return redirect("observer", study.slug, pk)
+
+
+@shows_results
+@require_POST
+def bring_back(request: Request, study: Study, pk: int) -> HttpResponse:
+    observer = get_object_or_404(study.observers, pk=pk)
+    people.bring_back(observer=observer, by=request.user, **cleaned(ReasonForm(request.POST)))
+    messages.success(request, f"{observer.name} is no longer left out.")
+    return redirect("observer", study.slug, pk)
+
+
+urlpatterns = [
+    path("observers/", observer_list, name="observers"),
+    path("observers/<int:pk>/", observer_page, name="observer"),
+    path("observers/<int:pk>/leave-out/", leave_out, name="leave-out"),
+    path("observers/<int:pk>/bring-back/", bring_back, name="bring-back"),
+]

@@ -1,0 +1,63 @@
+import re
+
+import pytest
+
+from cytoquorum.annotate import items
+from cytoquorum.annotate.models.items import Flag
+from tests.site.results import cast, opened, quick_charts, text_of  # noqa: F401
+
+GALLERY = "/studies/pilot/gallery/"
+
+
+@pytest.fixture
+def voted(study):
+    """Items 0 to 5 are unanimous, split 4:1, split 3:2, unanimous, tied 1:1, and without a vote."""
+    study.items.filter(name__in=["cell_1.png", "cell_3.png"]).update(group="slide A")
+    study.items.filter(name="cell_3.png").update(file="")
+    cast(study, {"ann": "yynny", "bo": "yynnn", "cy": "yynn", "di": "yyyn", "<ed>": "ynyn"})
+    Flag.objects.create(item=study.items.get(name="cell_0.png"), observer=study.observers.first(), note="<b>blurred")
+    return study
+
+
+def numbers(page):
+    return "".join(re.findall(r"<strong>cell_(\d)\.png", page))
+
+
+def test_the_most_disputed_come_first_and_filters_combine(signed_in, voted):
+    yes = voted.labels.get(name="yes").pk
+    for query, expected in {
+        "": "421035",
+        "show=unanimous": "03",
+        "show=consensus": "03",
+        "show=disputed": "421",
+        "show=flagged": "0",
+        f"label={yes}": "410",
+        f"label={yes}&show=split&group=slide+A": "1",
+        "group=nowhere": "",
+        "search=L_2": "2",
+    }.items():
+        assert numbers(opened(signed_in, f"{GALLERY}?{query}")) == expected, query
+
+
+def test_a_card_has_the_votes_the_estimate_and_the_flags(signed_in, voted):
+    card = text_of(opened(signed_in, f"{GALLERY}?search=cell_1.png"))
+    assert re.search(r"4 yes 1 no Disputed Estimate: yes, (over )?\d\d% ", card)
+    assert "yes : ann, bo, cy and di no : <ed>" in card
+    assert "Flag <b>blurred (ann)" in text_of(opened(signed_in, f"{GALLERY}?show=flagged"))
+    assert "No image" in opened(signed_in, f"{GALLERY}?search=cell_3.png")
+    assert "Estimate:" not in opened(signed_in, f"{GALLERY}?search=cell_5.png")
+
+
+def test_an_excluded_item_leaves_the_gallery_and_keeps_its_votes(signed_in, voted):
+    opened(signed_in, GALLERY)
+    items.exclude(item=voted.items.get(name="cell_2.png"), by=None, reason="two cells")
+    assert "Put back" in signed_in.get(GALLERY).text  # at once, while the index is still the old one
+    assert numbers(opened(signed_in, GALLERY)) == "41035"
+    page = opened(signed_in, f"{GALLERY}?show=excluded")
+    assert numbers(page) == "2" and "no (not counted: item excluded): ann, bo and cy" in text_of(page)
+
+
+@pytest.mark.parametrize("query", ["show=id", "label=x", "search=%00", "label=999999999999999999999", "page=-4"])
+def test_odd_filters_break_nothing(signed_in, voted, query):
+    opened(signed_in, GALLERY)
+    assert signed_in.get(f"{GALLERY}?{query}").status_code in (200, 400)
