@@ -73,7 +73,7 @@ def test_every_section_of_the_report_is_on_the_site():
         ({}, "No votes count yet"),
         ({"a": "yyn"}, "Agreement is undefined, because no item has votes from two observers"),
         ({"a": "yyy...", "b": "...nnn"}, "Agreement is undefined"),
-        ({"a": "yynnyn", "b": "nnyyny"}, "the same label 33% of the time"),
+        ({"a": "yynnyn", "b": "nnyyny"}, "the same label 0% of the time"),
         (dict.fromkeys("abcde", "nnnnnn"), "Kappa and alpha are undefined"),
         ({"a": "yyn.yn", "b": "y.nnyy", "c": "yynn..", "d": "y.n.n.", "e": "y.n..."}, "2 of 6 items (33%) have"),
     ],
