@@ -89,7 +89,11 @@ def _choose_sheet(
         titles = [title for title in sheets if title.strip().casefold() == wanted.strip().casefold()]
     else:
         titles = [title for title, rows in sheets.items() if is_header and any(map(is_header, rows[:TOP_ROWS]))]
-        titles = titles or [title for title, rows in sheets.items() if len(rows[0]) > 1] or list(sheets)
+        titles = (
+            titles
+            or [title for title, rows in sheets.items() if any(sum(map(bool, row)) > 1 for row in rows)]
+            or list(sheets)
+        )
     if len(titles) != 1:
         raise ChoiceNeeded(f"Which sheet of {name} holds the table?", "sheet", sheets)
     return sheets[titles[0]]

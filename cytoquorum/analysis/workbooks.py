@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import zipfile
-from typing import IO
+from typing import IO, Any
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.text_files import Source, name_of, opened
@@ -26,10 +26,22 @@ def read_sheets(source: Source) -> dict[str, list[list[str]]]:
             file.seek(0)
             workbook = CalamineWorkbook.from_filelike(file)
         visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {title: workbook.get_sheet_by_name(title).to_python() for title in visible}
+        sheets = {title: _rows(workbook.get_sheet_by_name(title, load_merged_cells=True)) for title in visible}
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, RuntimeError, EOFError) as error:
         raise InputError(f"{name} is not a workbook that can be read ({error}). Save it as xlsx or CSV.") from None
-    return {title: [[cell_text(cell) for cell in row] for row in rows] for title, rows in sheets.items() if rows}
+    return {title: rows for title, rows in sheets.items() if rows}
+
+
+def _rows(sheet: Any) -> list[list[str]]:
+    """A cell that is merged downward, as one item's name over its votes, stands in each of its rows."""
+    rows = [[cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    room = MAX_CELLS
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        below = rows[top + 1 : bottom + 1]
+        if (room := room - len(below)) > 0 and below and left < len(rows[top]):
+            for row in below:
+                row[left] = rows[top][left]
+    return [row for row in rows if any(row)]
 
 
 def cell_text(cell: object) -> str:

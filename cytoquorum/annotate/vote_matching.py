@@ -11,9 +11,10 @@ from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.votes import columns
 from cytoquorum.analysis.votes.assemble import Votes
 from cytoquorum.analysis.votes.formats.long import YES_OR_NO
-from cytoquorum.analysis.votes.names import label_key, match_names
+from cytoquorum.analysis.votes.names import label_key, match_names, natural_key
 from cytoquorum.analysis.votes.options import ReadOptions
 from cytoquorum.analysis.votes.report import plural
+from cytoquorum.analysis.votes.spellings import Coded
 from cytoquorum.annotate.counting import CANNOT_JUDGE, Reason, count_votes, load_votes
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.models.votes import Import, Kind
@@ -53,7 +54,8 @@ class Match:
 def match_votes(study: Study | None, votes: Votes, options: ReadOptions) -> Match:
     """`study` is None for one that is yet to be created."""
     rows = _with_details(votes.rows)
-    found = {what: rows[what].unique().sort().cast(pl.String).to_list() for what in NAMES}
+    found = {what: Coded.of(rows[what]).names for what in NAMES}
+    found["observer"].sort(key=natural_key)
     found["label"] = list(dict.fromkeys([*votes.table.labels, *filter(None, found["label"])]))
     items = {row[0]: row[1:] for row in study.items.values_list("name", "file", "held_back")} if study else {}
     known = {
@@ -66,7 +68,7 @@ def match_votes(study: Study | None, votes: Votes, options: ReadOptions) -> Matc
     for what, own in {**new, "cohort": list(votes.cohorts.values())}.items():
         if long := next((name for name in own if len(name) > LONGEST[what]), None):
             raise InputError(f"The {what} “{long[:50]}…” has a name of more than {LONGEST[what]} characters.")
-    rows = rows.with_columns(pl.col(what).cast(pl.String).replace(known[what]) for what in NAMES)
+    rows = rows.with_columns(pl.col(what).replace(known[what]) for what in NAMES)
 
     read = rows.height
     rows = rows.filter(~pl.col("item").is_in([name for name, (_, held_back) in items.items() if held_back]))

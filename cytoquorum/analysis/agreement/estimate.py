@@ -43,17 +43,20 @@ def best_estimate(table: VoteTable) -> Estimate:
 
 def classic_estimate(table: VoteTable) -> Estimate:
     """Dawid and Skene's own model, for comparison with other work. Less accurate where votes are few."""
-    return _estimate(table, dawid_skene)
+    return _estimate(table, lambda ballots: (dawid_skene(ballots),) * 2)
 
 
-def _average(ballots: Ballots) -> Floats:
-    models = [weighted_vote(ballots)]
-    if ballots.observers * ballots.labels**2 <= MAX_TRAIT_CELLS:
-        models += [observer_traits(ballots, with_doubtful_items) for with_doubtful_items in (False, True)]
-    return np.mean(models, axis=0)
+def _average(ballots: Ballots) -> tuple[Floats, Floats]:
+    weighted = weighted_vote(ballots)
+    if ballots.observers * ballots.labels**2 > MAX_TRAIT_CELLS:
+        return weighted, weighted
+    plain, with_doubtful_items = (observer_traits(ballots, with_doubtful_items=split) for split in (False, True))
+    # A weighted vote's shares are too soft to score observers against: everyone would look worse than they are.
+    return (weighted + plain + with_doubtful_items) / 3, plain
 
 
-def _estimate(table: VoteTable, fit: Callable[[Ballots], Floats]) -> Estimate:
+def _estimate(table: VoteTable, fit: Callable[[Ballots], tuple[Floats, Floats]]) -> Estimate:
+    """`fit` gives the probabilities, and those against which observers are scored."""
     items, observers, labels = len(table.items), len(table.observers), len(table.labels)
     if observers * labels**2 > MAX_CONFUSION_CELLS:
         raise InputError(f"{labels} labels are too many to model for {observers:,} observers. Merge some of them.")
@@ -63,11 +66,11 @@ def _estimate(table: VoteTable, fit: Callable[[Ballots], Floats]) -> Estimate:
         # Items and labels without a vote tell the models nothing, and are kept from them.
         voted, given = np.bincount(table.item, minlength=items) > 0, np.bincount(table.label, minlength=labels) > 0
         ballots = Ballots(_only(table, voted, given))
-        fitted = fit(ballots)
+        fitted, reference = fit(ballots)
         probabilities[:] = 0
         probabilities[:, given] = fitted.mean(axis=1)
         probabilities[np.ix_(voted, given)] = fitted.T
-        counts[np.ix_(range(observers), given, given)] = ballots.expected_counts(fitted).transpose(2, 0, 1)
+        counts[np.ix_(range(observers), given, given)] = ballots.expected_counts(reference).transpose(2, 0, 1)
     commonness = np.bincount(table.label, minlength=labels) / max(len(table), 1)
     likeliest = (probabilities.round(9) + TIE * commonness).argmax(axis=1) if labels else np.zeros(items)
     return Estimate(probabilities, likeliest.astype(np.int32), *_error_rates(counts))

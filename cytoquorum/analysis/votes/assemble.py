@@ -165,8 +165,7 @@ def _votes(
 
     unjudged = _cannot_judge(rows, _code(coded["label"], ""), codes)
     rows = rows.with_columns(
-        pl.Series(column, found.names, dtype=pl.Enum(found.names)).gather(rows[column])
-        for column, found in coded.items()
+        pl.Series(column, found.names, dtype=pl.String).gather(rows[column]) for column, found in coded.items()
     )
     cohorts = {}
     if "cohort" in rows:

@@ -112,7 +112,7 @@ def _is_path(name: str) -> bool:
 def _commonest(column: Coded, key: Callable[[str], str]) -> dict[str, str]:
     uses = column.uses()
     best: dict[str, str] = {}
-    for name in sorted(uses, key=lambda name: (-uses[name], len(name), name.swapcase())):
+    for name in sorted(uses, key=lambda name: (-uses[name], len(name), name)):
         best.setdefault(key(name), name)
     return {name: best[key(name)] for name in column.names}
 

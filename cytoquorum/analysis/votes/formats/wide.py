@@ -64,8 +64,7 @@ def label_columns(table: pl.DataFrame, name: str, headers: list[str], option: st
         return []
     found = sets[0]
     like = [header for header in values if is_like_an_observer(header)]
-    people = [_person(header) for header in like]
-    two_questions = len(sets) > 1 or len(set(people)) < len(people)
+    two_questions = len(sets) > 1 or _is_grid(found)
     odd_ones = like and set(like) != set(found) and (len(like) > 1 or like[0] not in found)
     question = (
         WHICH_OBSERVERS.format(name) if option == "observer_column" else f"Which column of {name} holds the label?"
@@ -81,10 +80,14 @@ def is_like_an_observer(header: str) -> bool:
     return bool(LIKE_AN_OBSERVER.search(columns.key(header)))
 
 
-def _person(header: str) -> str:
-    """The "expert1" of "Expert 1 atypical"."""
-    start = re.match(r"\D+\d+(?=\D+$)", columns.key(header))
-    return start.group() if start else header
+def _is_grid(headers: list[str]) -> bool:
+    """Whether the headers cross two lists, as "A mitosis", "A atypical", "B mitosis" and "B atypical" do."""
+    words = [tuple(re.findall(r"[^\W_]+", header)) for header in headers]
+    for cut in (1, -1):
+        starts, ends = {own[:cut] for own in words}, {own[cut:] for own in words}
+        if len(starts) > 1 and len(ends) > 1 and len(starts) * len(ends) == len(headers):
+            return True
+    return False
 
 
 def _overlapping(values: dict[str, set[str]]) -> list[list[str]]:
