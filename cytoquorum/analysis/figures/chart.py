@@ -21,6 +21,8 @@ CONTENT_TYPES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a `$` in a user's label is a dollar sign
     "text.usetex": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "font.size": 9,
@@ -74,6 +76,10 @@ def render(chart: Chart, kind: str = "svg") -> bytes:
         warnings.filterwarnings("ignore", message="Glyph .* missing from")
         figure = Figure(figsize=chart.size, layout="constrained")
         chart.draw(figure)
+        # Left to `savefig`, the layout would cost a second pass over everything that is drawn.
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(picture, format=kind, dpi=300, metadata=_UNDATED[kind])
     return picture.getvalue()
 

@@ -33,11 +33,17 @@ def _draw(
     colours: str = "Blues",
     titles: tuple[str, str] = ("", ""),
     inks: Sequence[str] = (),
+    thin: np.ndarray | None = None,
 ) -> None:
-    """`inks` colours the names of the rows, and of the columns where those are the same."""
+    """`inks` colours the names of the rows, and of the columns where those are the same.
+
+    `thin` marks cells that rest on few items. They stay unfilled, with a grey number or else a small square.
+    """
+    thin = np.zeros(values.shape, dtype=bool) if thin is None else thin & ~np.isnan(values)
+    filled = np.where(thin, np.nan, values)
     axes = figure.subplots()
     edges = np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
-    mesh = axes.pcolormesh(*edges, values, cmap=colours, vmin=limits[0], vmax=limits[1], edgecolors="white", lw=0.5)
+    mesh = axes.pcolormesh(*edges, filled, cmap=colours, vmin=limits[0], vmax=limits[1], edgecolors="white", lw=0.5)
     axes.set_facecolor("#EEEFF1")
     size = 8.5 if len(rows) <= MOST_WRITTEN else 6.5
     upright = sum(len(short(name)) + 2 for name in columns) > 55
@@ -54,7 +60,10 @@ def _draw(
         dark = mesh.to_rgba(values)[..., :3] @ [0.3, 0.59, 0.11] < 0.5
         for row, column in np.argwhere(~np.isnan(values)):
             number, ink = f"{values[row, column]:z.0f}".replace("-", "−"), "white" if dark[row, column] else INK
+            ink = GREY if thin[row, column] else ink
             axes.text(column, row, number, ha="center", va="center", size=8, color=ink, in_layout=False)
+    else:
+        axes.scatter(*np.nonzero(thin)[::-1], s=9, c=mesh.to_rgba(values[thin]), marker="s", linewidths=0)
     bar = figure.colorbar(mesh, label=scale, aspect=30, shrink=0.85)
     bar.outline.set_visible(False)  # type: ignore[operator]
 
@@ -85,13 +94,24 @@ def agreement_maps(analysis: Analysis) -> list[Chart]:
         shared, alike = shared_and_alike(grid, len(analysis.labels))
         np.fill_diagonal(shared, 0)
         values = ratio(alike, shared)
-        lowest = min(lowest, np.floor(10 * np.min(values, where=shared > 0, initial=1)) * 10)
+        # Until some pair has enough items, all are filled: an empty map would help nobody.
+        thin = (shared > 0) & (shared < FEWEST_ITEMS) & (shared.max() >= FEWEST_ITEMS)
+        lowest = min(lowest, np.floor(10 * np.min(values, where=(shared > 0) & ~thin, initial=1)) * 10)
         first, second = np.nonzero(np.triu(shared))
         rows = [[names[a], names[b], int(shared[a, b]), values[a, b]] for a, b in zip(first, second, strict=True)]
         reading = _pairs_reading(names, shared[:people, :people], alike[:people, :people]) + _among(analysis)
+        if thin.any():
+            reading += f" Pairs with fewer than {FEWEST_ITEMS} common items are not filled in."
         scale = "Items labelled alike (%)"
         draw = partial(
-            _draw, values=100 * values, rows=names, columns=names, scale=scale, limits=(lowest, 100), inks=inks
+            _draw,
+            values=100 * values,
+            rows=names,
+            columns=names,
+            scale=scale,
+            limits=(lowest, 100),
+            inks=inks,
+            thin=thin,
         )
         size = (6.4, 5.4) if len(names) > 4 else (4.8, 3.6)
         header = ["observer", "other", "common_items", "agreement"]

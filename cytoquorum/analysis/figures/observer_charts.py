@@ -82,6 +82,9 @@ def _bias_chart(analysis: Analysis, name: str, title: str, reading: str, who: In
     apart = np.isin(who, [outlier.observer for outlier in analysis.outliers])
     enough = analysis.comparisons.shared_items[who] >= FEWEST_ITEMS
     named = np.argsort(~apart, kind="stable") if len(who) <= MOST_NAMED else np.flatnonzero(apart)[:MOST_NAMED]
+    # In a crowd, those with a handful of votes scatter widely, and would squeeze everyone else into a dot.
+    if zoomed := enough.sum() > MOST_NAMED and not enough.all():
+        reading += f" Observers with under {FEWEST_ITEMS} items may fall outside the axes."
 
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
@@ -98,6 +101,11 @@ def _bias_chart(analysis: Analysis, name: str, title: str, reading: str, who: In
             axes.plot(*np.array([mark[1:] for mark in marks]).T, "D", color=VERMILION, zorder=4, label="Model")
         axes.set(xlabel=f"Bias Δ for {label}, per 100 common items", ylabel="Mean agreement with the others (%)")
         axes.margins(0.09)
+        if zoomed:
+            axes.ignore_existing_data_limits = True
+            axes.update_datalim([(0, 100 * agreement[enough].mean()), *(mark[1:] for mark in marks)])
+            axes.ignore_existing_data_limits = False
+            axes.update_datalim(np.column_stack([bias, 100 * agreement])[enough])
         _name_points(axes, marks + [(short(names[row], 14), bias[row], 100 * agreement[row]) for row in named])
         if len(kinds) + len(marks) > 1:
             figure.legend(loc="outside upper right", ncols=4)

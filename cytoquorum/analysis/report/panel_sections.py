@@ -8,6 +8,7 @@ from cytoquorum.analysis.agreement.analysis import MOST_LISTED, MOST_PAIRED, MOS
 from cytoquorum.analysis.agreement.arrays import cross_count
 from cytoquorum.analysis.agreement.consensus import CONSENSUS, NO_LABEL, PROVISIONAL
 from cytoquorum.analysis.agreement.observers import FEWEST_ITEMS, OUTLIER_RULE
+from cytoquorum.analysis.agreement.pairs import median_and_max
 from cytoquorum.analysis.figures import heat_maps, item_charts, observer_charts
 from cytoquorum.analysis.report import sentences
 from cytoquorum.analysis.report.blocks import COUNT, NUMBER, SHARE, SIGNED, TENTHS, TEXT, Section, Table
@@ -37,7 +38,7 @@ def agreement_section(analysis: Analysis) -> Section:
     charts = heat_maps.agreement_maps(analysis)
     if len(analysis.labels) > 2:
         charts.append(heat_maps.label_confusion(analysis))
-    tables = [coefficients_table(analysis), _labels(analysis), _pairs(analysis)]
+    tables = [coefficients_table(analysis), _labels(analysis), *_on_consensus(analysis), _pairs(analysis)]
     return Section("agreement", "Agreement", list(filter(None, said)), charts, tables)
 
 
@@ -60,6 +61,18 @@ def coefficients_table(analysis: Analysis) -> Table:
         note += f" {sentences.intervals(analysis)}"
     columns = [("Figure", TEXT), ("Value", NUMBER), ("Meaning", TEXT)]
     return Table("agreement", "The panel's agreement", columns, [row for row in rows if row[1] is not None], note)
+
+
+def _on_consensus(analysis: Analysis) -> list[Table]:
+    tallies = analysis.tallies[analysis.consensus.label != NO_LABEL]
+    votes = tallies.sum(axis=1)
+    if not (votes >= 2).any():
+        return []
+    mean = (tallies * (tallies - 1)).sum() / (votes * (votes - 1)).sum()
+    median, _ = median_and_max(analysis.on_consensus, analysis.busiest(MOST_PAIRED))
+    columns = [("Items", COUNT), ("Mean agreement", NUMBER), ("Median agreement", NUMBER)]
+    note = "These items were chosen for their agreement, so this says nothing of how reliable the panel is."
+    return [Table("consensus-agreement", "Agreement on the consensus set", columns, [(len(votes), mean, median)], note)]
 
 
 def _labels(analysis: Analysis) -> Table:
