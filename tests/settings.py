@@ -1,15 +1,31 @@
-"""The site's own settings, in a throw-away data folder."""
+"""The site's own settings, in a throw-away data folder.
+
+CYTOQUORUM_TEST_ON=postgres,s3 moves the tests to either or both of the servers that `.ci/services` starts.
+"""
 
 import atexit
 import os
 import shutil
 import tempfile
 
+# Tests, and the commands that they run, must never reach the real site of whoever runs them.
+for name in list(os.environ):
+    if name.startswith(("CYTOQUORUM_", "AWS_", "DATABASE_URL")) and not name.startswith("CYTOQUORUM_TEST_"):
+        del os.environ[name]
 os.environ["CYTOQUORUM_HOME"] = tempfile.mkdtemp(prefix="cytoquorum-test-")
+os.environ |= {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true"}
 atexit.register(shutil.rmtree, os.environ["CYTOQUORUM_HOME"], ignore_errors=True)
 
+from cytoquorum.annotate.config import environment  # noqa: E402
 from cytoquorum.annotate.config.settings import *  # noqa: E402, F403
-from cytoquorum.annotate.config.settings import HOME, SQLITE  # noqa: E402
+from cytoquorum.annotate.config.settings import DATABASES, HOME, STORAGES  # noqa: E402
 
-SQLITE["TEST"] = {"NAME": HOME / "test.sqlite3"}  # a file, so that threads share it as they do in real use
+ON = os.environ.get("CYTOQUORUM_TEST_ON", "").split(",")
+if "postgres" in ON:
+    DATABASES["default"] = environment.postgres_database(os.environ["CYTOQUORUM_TEST_POSTGRES"])
+    DATABASES["default"] |= {"CONN_MAX_AGE": 0, "TEST": {"NAME": f"test_{os.getpid()}"}}
+else:
+    DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}  # a file, so that threads share it as in real use
+if "s3" in ON:
+    STORAGES["default"] = {"BACKEND": "tests.bucket.BucketOfTheTest"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import threading
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -35,6 +36,12 @@ def changing(study: Study) -> Iterator[None]:
     with writing():
         execute("UPDATE annotate_study SET revision = revision + 1 WHERE id = %s", study.pk)
         yield
+
+
+def lock(name: str) -> None:
+    """Until this transaction ends, make others wait that lock the same name. On SQLite all writers wait anyway."""
+    if connection.vendor == "postgresql":
+        execute("SELECT pg_advisory_xact_lock(%s)", zlib.crc32(name.encode()))
 
 
 def execute(statement: str, *values: Any) -> None:

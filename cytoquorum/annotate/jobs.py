@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from cytoquorum.annotate.database import writing
+from cytoquorum.annotate.database import lock, writing
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.jobs import Job, Queue
 from cytoquorum.annotate.models.studies import Study
@@ -39,6 +39,7 @@ class Task:
     def enqueue(self, study: Study, *, by: User | None = None, delay: float = 0, **arguments: Any) -> Job:
         """Queue a job, unless the very same one is waiting already."""
         with writing():
+            lock(f"{self.name} {study.pk}")
             same = (job for job in self.jobs(study).filter(state=Job.State.WAITING) if job.arguments == arguments)
             return next(same, None) or Job.objects.create(
                 study=study,

@@ -6,20 +6,30 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import waitress
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
 from cytoquorum.analysis.errors import InputError
-from cytoquorum.annotate.addresses import remember_address
+from cytoquorum.annotate.addresses import is_loopback, remember_address
 from cytoquorum.annotate.models.jobs import Queue
+from cytoquorum.annotate.storage.base import INTERNAL, default_storage
 
 LARGEST_REQUEST = 64 * 2**20  # uploads come in parts of 8 MB
+SECONDS_TO_STOP = 10
 
 
-def serve(host: str, port: int, greet: Callable[[], None]) -> None:
+def serve(host: str, port: int, greet: Callable[[], None], queues: Sequence[str] = Queue.values) -> None:
     """Serve until interrupted. `greet` is called once the port is ours."""
+    if settings.PUBLIC_URL.startswith("https:") and not settings.TRUSTED_PROXIES:
+        raise InputError(
+            "An https address needs a proxy such as nginx in front of the site. Set CYTOQUORUM_PROXY to the address "
+            "that the proxy calls from: 127.0.0.1 if it is on this machine."
+        )
+    default_storage.entries(INTERNAL)  # a wrong bucket is better found now than at the first upload
+    answer_to(host)
     try:
         server = waitress.create_server(
             get_wsgi_application(),
@@ -29,23 +39,33 @@ def serve(host: str, port: int, greet: Callable[[], None]) -> None:
             connection_limit=1000,
             asyncore_use_poll=True,
             max_request_body_size=LARGEST_REQUEST,
+            # Past these sizes waitress uses temporary files, and on a full disk hangs up without a word.
+            inbuf_overflow=settings.FILE_UPLOAD_MAX_MEMORY_SIZE,
+            outbuf_overflow=settings.FILE_UPLOAD_MAX_MEMORY_SIZE,
+            clear_untrusted_proxy_headers=False,  # `config/proxy.py` does it
             ident=None,
         )
-    except OSError as error:
-        raise InputError(
-            f"Can't listen on {host}:{port} ({error.strerror}). Choose another port with --port."
-        ) from None
-    remember_address(f"http://{host}:{port}")
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", "no such address")
+        raise InputError(f"Can't listen on {host}:{port} ({reason}). Choose another --port or --host.") from None
+    remember_address(host, port)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with _workers():
+    with workers(queues):
         greet()
         server.run()
 
 
+def answer_to(host: str) -> None:
+    """Set the host names that the site accepts when it listens on `host`."""
+    # With no public address there is no telling by which names colleagues know this machine. Any name is safe, since
+    # the site mails no links and shows nothing without a cookie or a secret link.
+    settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, host if settings.PUBLIC_URL or is_loopback(host) else "*"]
+
+
 @contextlib.contextmanager
-def _workers() -> Iterator[None]:
-    """Keep one worker running for each queue."""
-    running = {queue: _start_worker(queue) for queue in Queue.values}
+def workers(queues: Sequence[str] = Queue.values) -> Iterator[None]:
+    """Keep one worker process running for each queue."""
+    running = {queue: _start_worker(queue) for queue in queues}
     ended = threading.Event()
 
     def restart_the_dead() -> None:
@@ -62,9 +82,13 @@ def _workers() -> Iterator[None]:
         ended.set()
         watcher.join()
         for child in running.values():
-            child.terminate()
+            assert child.stdin
+            child.stdin.close()
         for child in running.values():
-            child.wait()
+            try:
+                child.wait(SECONDS_TO_STOP)
+            except subprocess.TimeoutExpired:
+                child.kill()
 
 
 def _start_worker(queue: str) -> subprocess.Popen[bytes]:

@@ -80,7 +80,7 @@ def create_study(
 ) -> Study:
     """`by` coordinates it; a study made on the command line goes to the site's owner. `settings` are Study fields."""
     with writing():
-        slug = _checked_slug(slug) if slug else _free_slug(title)
+        slug = _checked_slug(slug) if slug else free_slug(title)
         question = question or "Which label fits the object in the centre?"
         study = Study.objects.create(slug=slug, title=title, question=question, **settings)
         study.coordinators.set([by] if by else User.objects.filter(is_owner=True))
@@ -102,7 +102,7 @@ def _checked_slug(slug: str) -> str:
     return slug
 
 
-def _free_slug(title: str) -> str:
+def free_slug(title: str) -> str:
     stem = slugify(title)[:50] or "study"
     slug, number = stem, 1
     while Study.objects.filter(slug=slug).exists():

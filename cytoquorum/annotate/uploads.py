@@ -17,11 +17,13 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate.jobs import ACTIVE
+from cytoquorum.annotate.models.jobs import Job
 from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.storage.base import default_storage
 
 MOST_PARTS = 10_000  # of 8 MB
 KEPT_FOR = timedelta(days=2)
@@ -50,18 +52,11 @@ def store_part(*, study: Study, upload: str, number: int, pieces: list[tuple[int
     default_storage.save(f"{_folder(study, upload)}/{number}", ContentFile(json.dumps(pieces).encode() + b"\n" + data))
 
 
-def _parts(folder: str) -> list[str]:
-    try:
-        return default_storage.listdir(folder)[1]
-    except FileNotFoundError:
-        return []
-
-
 @contextlib.contextmanager
 def received(study: Study, upload: str) -> Iterator[list[UploadedFile]]:
     """The upload's files, put together again in a temporary folder."""
     folder = _folder(study, upload)
-    parts = set(_parts(folder))
+    parts = set(default_storage.entries(folder)[1])
     if not parts or parts != {str(number) for number in range(len(parts))}:
         raise InputError(INCOMPLETE)
     files: dict[int, UploadedFile] = {}
@@ -84,19 +79,20 @@ def _file_name(name: str) -> str:
 
 
 def discard(study: Study, upload: str) -> None:
-    _remove(_folder(study, upload))
-
-
-def _remove(folder: str) -> None:
-    for part in _parts(folder):
-        default_storage.delete(f"{folder}/{part}")
-    default_storage.delete(folder)
+    default_storage.remove_folder(_folder(study, upload))
 
 
 def remove_abandoned() -> None:
-    with contextlib.suppress(FileNotFoundError):
-        for name in default_storage.listdir("uploads")[0]:
-            folder = f"uploads/{name}"
-            times = [default_storage.get_modified_time(f"{folder}/{part}") for part in _parts(folder)]
-            if times and max(times) < timezone.now() - KEPT_FOR:
-                _remove(folder)
+    """Remove uploads that were broken off, or that nobody has used for two days."""
+    awaited = json.dumps(list(Job.objects.filter(state__in=ACTIVE).values_list("arguments", flat=True)))
+    for name in default_storage.entries("uploads")[0]:
+        folder = f"uploads/{name}"
+        times = [default_storage.get_modified_time(part) for part in default_storage.walk(folder)]
+        if times and max(times) < timezone.now() - KEPT_FOR and name.partition("-")[2] not in awaited.replace("-", ""):
+            default_storage.remove_folder(folder)
+
+
+def discard_all(study: Study) -> None:
+    for name in default_storage.entries("uploads")[0]:
+        if name.startswith(f"{study.pk}-"):
+            default_storage.remove_folder(f"uploads/{name}")

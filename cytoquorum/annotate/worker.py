@@ -8,13 +8,15 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any, NoReturn
 
-from django.db import DatabaseError, close_old_connections, connection
-from django.db.models import F, QuerySet
+from django import db
+from django.db import connection
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from cytoquorum.analysis.errors import InputError
-from cytoquorum.annotate.database import writing
+from cytoquorum.annotate import outages
+from cytoquorum.annotate.database import lock, writing
 from cytoquorum.annotate.models.jobs import Job, Queue
 
 logger = logging.getLogger(__name__)
@@ -29,12 +31,18 @@ POLL_SECONDS = {Queue.QUICK: 0.03, Queue.RESULTS: 0.1, Queue.FILES: 0.2, Queue.M
 CHORES: list[tuple[Queue, str, float]] = [
     (Queue.QUICK, "cytoquorum.annotate.worker.recover_lapsed_jobs", 5),
     (Queue.FILES, "cytoquorum.annotate.uploads.remove_abandoned", 3600),
+    (Queue.FILES, "cytoquorum.annotate.housekeeping.tidy", 3600),
+    (Queue.FILES, "cytoquorum.annotate.deleting.erase_expired", 30),
     (Queue.MODELS, "cytoquorum.annotate.training.schedule_retraining", 3),
 ]
 
 
 class Withdrawn(BaseException):
     """The job was cancelled, or given to another worker. No task may catch this by accident."""
+
+
+_claiming = threading.Lock()
+_in_hand: list[Job] = []  # the job that this process claimed last
 
 
 def work(queue: Queue) -> NoReturn:
@@ -46,27 +54,48 @@ def work(queue: Queue) -> NoReturn:
                 if time.monotonic() >= due[name]:
                     due[name] = time.monotonic() + seconds
                     import_string(name)()
-            if not run_next([queue]):
+            if not (_any_waits(queue) and run_next([queue])):
                 time.sleep(POLL_SECONDS[queue])
-        except Exception:
-            logger.exception("The %s worker met an error and goes on", queue)
-            close_old_connections()
-            time.sleep(1)
+        except Exception as error:
+            outage = outages.explain(error)
+            logger.error("The %s worker goes on after an error. %s", queue, outage or "", exc_info=not outage)
+            connection.close()  # the next query connects again
+            time.sleep(3)
+
+
+def _any_waits(queue: Queue) -> bool:
+    """In plain SQL, since an idle worker asks many times a second."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM annotate_job WHERE state = 'waiting' AND queue = %s LIMIT 1", [queue.value])
+        return cursor.fetchone() is not None
 
 
 def run_next(queues: Sequence[str] = Queue.values, *, early: bool = False) -> bool:
-    """Run the oldest job that is due (or, if `early`, any that waits), and say whether there was one."""
-    waiting = Job.objects.filter(state=Job.State.WAITING, queue__in=queues)
+    """Run the oldest job that is due (or, if `early`, any that waits), and say whether there was one.
+
+    A study has one running job in a queue, however many workers there are, so its jobs never race each other.
+    """
+    running = Job.objects.filter(state=Job.State.RUNNING, study=OuterRef("study"), queue=OuterRef("queue"))
+    waiting = Job.objects.filter(~Exists(running), state=Job.State.WAITING, queue__in=queues)
     job = (waiting if early else waiting.filter(run_after__lte=timezone.now())).first()
     if job is None:
         return False
-    with writing():
+    with _claiming, writing():
+        lock(f"{job.queue} {job.study_id}")
         unclaimed = waiting.filter(pk=job.pk, attempts=job.attempts)
-        claimed = unclaimed.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, heartbeat=timezone.now())
-    if claimed:
+        if not unclaimed.update(state=Job.State.RUNNING, attempts=F("attempts") + 1, heartbeat=timezone.now()):
+            return True
         job.attempts += 1
-        _run(job)
+        _in_hand[:] = [job]
+    _run(job)
     return True
+
+
+def put_back() -> None:
+    """For a process that is about to end: another worker may start its job at once, and no attempt is used up."""
+    _claiming.acquire()  # for good
+    for job in _in_hand:
+        _update(job, state=Job.State.WAITING, attempts=F("attempts") - 1, step="", done=0)
 
 
 def recover_lapsed_jobs() -> None:
@@ -99,8 +128,11 @@ def _run(job: Job) -> None:
     except InputError as error:
         _fail(job, str(error), again=False)
     except Exception as error:
-        logger.exception("Job %s (%s) failed", job.pk, job.title)
-        _fail(job, f"{type(error).__name__}: {error}", again=True)
+        outage = outages.explain(error)
+        logger.error("Job %s (%s) failed: %s", job.pk, job.title, error, exc_info=not outage)
+        if not connection.in_atomic_block:
+            connection.close()  # it may be what broke
+        _fail(job, outage or f"{type(error).__name__}: {error}", again=outage != outages.FULL)
 
 
 def _own_row(job: Job) -> QuerySet[Job]:
@@ -114,7 +146,7 @@ def _update(job: Job, **values: Any) -> bool:
 
 def _fail(job: Job, error: str, *, again: bool) -> None:
     state = Job.State.WAITING if again and job.attempts < MOST_ATTEMPTS else Job.State.FAILED
-    _update(job, state=state, error=error, run_after=timezone.now() + RETRY_DELAY)
+    _update(job, state=state, error=error.replace("\0", ""), run_after=timezone.now() + RETRY_DELAY)
 
 
 @contextlib.contextmanager
@@ -124,8 +156,10 @@ def _heartbeat(job: Job) -> Iterator[None]:
 
     def beat() -> None:
         while not ended.wait(HEARTBEAT_SECONDS):
-            with contextlib.suppress(DatabaseError):  # the next beat may get through
+            try:
                 _update(job)
+            except db.Error:
+                connection.close()  # the next beat may get through
         connection.close()
 
     threading.Thread(target=beat, daemon=True).start()

@@ -1,36 +1,38 @@
-import os
-import sys
-import threading
+import contextlib
+import signal
+import time
 
 import click
 
-from cytoquorum.commands._site import start_django
+from cytoquorum.commands._site import open_site, start_django
 
-# Votes come first; then what someone is waiting for; then the rest.
-NICENESS = {"quick": 2, "results": 5, "files": 10, "models": 19}
+QUEUES = ("quick", "results", "files", "models")
 
 
 @click.command("worker")
-@click.argument("queue", type=click.Choice(list(NICENESS)))
+@click.argument("queues", nargs=-1, type=click.Choice(QUEUES))
 @click.option("--until-stdin-closes", is_flag=True, hidden=True)
-def command(queue: str, until_stdin_closes: bool) -> None:
-    """Run one queue's background jobs. `serve` does this for you.
+def command(queues: tuple[str, ...], until_stdin_closes: bool) -> None:
+    """Run background jobs, of all queues or the named ones. `serve` does this for you.
 
     \b
     Example:
       cytoquorum worker models
     """
-    if hasattr(os, "nice"):
-        os.nice(NICENESS[queue])
     if until_stdin_closes:
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
-    start_django()
+        start_django()  # its parent has opened the site
+    else:
+        open_site()
     from cytoquorum.annotate.models.jobs import Queue
-    from cytoquorum.annotate.worker import work
 
-    work(Queue(queue))
+    if len(queues) == 1:
+        from cytoquorum.annotate import worker_process
 
+        worker_process.run(Queue(queues[0]), until_stdin_closes=until_stdin_closes)
 
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
+    from cytoquorum.annotate import server
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with server.workers(queues or QUEUES), contextlib.suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(60)

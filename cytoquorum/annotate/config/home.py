@@ -8,6 +8,9 @@ from pathlib import Path
 
 import platformdirs
 
+DATABASE_FILE = "cytoquorum.sqlite3"
+FILES_FOLDER = "files"
+
 
 def home_folder() -> Path:
     folder = Path(os.environ.get("CYTOQUORUM_HOME") or platformdirs.user_data_dir("cytoquorum")).expanduser().resolve()

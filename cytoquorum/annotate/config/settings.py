@@ -4,18 +4,28 @@ import os
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-import dj_database_url
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
-from cytoquorum.annotate.config.home import home_folder, secret_key
+from cytoquorum.annotate.config import environment
+from cytoquorum.annotate.config.home import DATABASE_FILE, FILES_FOLDER, home_folder, secret_key
 
 HOME = home_folder()
-SECRET_KEY = secret_key(HOME)
-DEBUG = False
+SECRET_KEY = os.environ.get("CYTOQUORUM_SECRET_KEY") or secret_key(HOME)
+DEBUG = os.environ.get("CYTOQUORUM_DEBUG") == "1"
 
 # The address at which people reach the site, where that is not this machine's loopback.
-PUBLIC_URL = os.environ.get("CYTOQUORUM_URL", "").rstrip("/")
+PUBLIC_URL = environment.public_url()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+TRUSTED_PROXIES = environment.trusted_proxies()
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # `proxy.py` drops it unless a trusted proxy sent it
+if PUBLIC_URL.startswith("https:"):
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # HSTS for subdomains and its preload list bind other sites of the domain, so they are for its owner to choose.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
     "cytoquorum.annotate",
@@ -29,8 +39,9 @@ INSTALLED_APPS = [
     "django_htmx",
 ]
 MIDDLEWARE = [
+    "cytoquorum.annotate.config.proxy.forwarded_by_proxy",
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "cytoquorum.annotate.config.static.StaticFiles",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -53,6 +64,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "cytoquorum.annotate.outages.disk_space",
             ],
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
@@ -64,34 +76,25 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "cytoquorum.annotate.config.forms.Renderer"
 
-SQLITE = {
-    "ENGINE": "django.db.backends.sqlite3",
-    "NAME": HOME / "cytoquorum.sqlite3",
-    "CONN_MAX_AGE": None,
-    "OPTIONS": {
-        # A deferred transaction that starts to write fails at once when another is writing; this one waits.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 20,
-        # FULL: a vote is on the disk before it is acknowledged.
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;",
-    },
-}
 DATABASE_URL = os.environ.get("DATABASE_URL")
 DATABASES = {
-    "default": dj_database_url.parse(DATABASE_URL, conn_max_age=600, conn_health_checks=True)
+    "default": environment.postgres_database(DATABASE_URL)
     if DATABASE_URL
-    else SQLITE
+    else environment.sqlite_database(HOME / DATABASE_FILE)
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # No URL leads to these files: a view checks who is asking and then sends one.
-MEDIA_ROOT = HOME / "files"
+MEDIA_ROOT = HOME / FILES_FOLDER
 STORAGES = {
-    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"allow_overwrite": True}},
-    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    "default": environment.file_storage(),
+    "staticfiles": {"BACKEND": "cytoquorum.annotate.config.static.DigestStorage"},
 }
+FILE_UPLOAD_MAX_MEMORY_SIZE = 10 * 2**20  # one part of an upload, so that a full disk can still be answered
 STATIC_URL = "/static/"
-WHITENOISE_USE_FINDERS = True  # straight from the package, with no collectstatic step
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_AUTOREFRESH = DEBUG
+WHITENOISE_MAX_AGE = 0
 
 AUTH_USER_MODEL = "annotate.User"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
@@ -134,5 +137,8 @@ LOGGING = {
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
 }

@@ -60,7 +60,8 @@ def for_observers(view: View) -> View:
 
     @functools.wraps(view)
     def guarded(request: Request, slug: str, **arguments: Any) -> HttpResponseBase:
-        observer = get_object_or_404(Observer.objects.select_related("study"), study__slug=slug, user=request.user)
+        seats = Observer.objects.select_related("study")
+        observer = get_object_or_404(seats, study__slug=slug, study__deleted_at=None, user=request.user)
         return view(request, observer, **arguments)
 
     return _ruled(signed_in(guarded), "observers")

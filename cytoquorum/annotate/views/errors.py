@@ -1,19 +1,24 @@
 """Errors that reach the user as a plain message."""
 
+import logging
 from collections.abc import Callable
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRefresh
 
 from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate import outages
 from cytoquorum.annotate.views.access import wants_json
+
+logger = logging.getLogger(__name__)
 
 
 class PlainErrors:
-    """Shows an InputError that a view lets through, so that no view needs a try block for it."""
+    """Shows an InputError or an outage that a view lets through, so that no view needs a try block for them."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
@@ -23,7 +28,7 @@ class PlainErrors:
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, InputError):
-            return None
+            return _outage(request, error)
         if wants_json(request):
             return JsonResponse({"error": str(error)}, status=400)
         came_from = request.headers.get("Referer", "")
@@ -31,3 +36,15 @@ class PlainErrors:
             messages.error(request, str(error))
             return HttpResponseClientRefresh() if "HX-Request" in request.headers else redirect(came_from)
         return render(request, "problem.html", {"title": "That did not work", "text": str(error)}, status=400)
+
+
+def _outage(request: HttpRequest, error: Exception) -> HttpResponse | None:
+    """With status 503, on which the labelling page keeps its vote and sends it again."""
+    text = outages.explain(error)
+    if text is None:
+        return None
+    logger.error("%s (%s)", text, error)
+    if wants_json(request) or request.path.startswith("/api/"):
+        return JsonResponse({"error": text}, status=503)
+    # Without the request, since the page would ask the database who is signed in.
+    return HttpResponse(render_to_string("problem.html", {"title": "That did not work", "text": text}), status=503)

@@ -1,0 +1,1 @@
+"""Backing a site up, and bringing it back on any database and storage."""
