@@ -14,7 +14,15 @@ from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.pixels import fuzzy
 from cytoquorum.analysis.pixels.features import Recipe, feature_names
 from cytoquorum.analysis.pixels.methods import doubts, fit_method, winners
-from cytoquorum.analysis.pixels.samples import Painted, Samples, Training, describe, gather, with_channels
+from cytoquorum.analysis.pixels.samples import (
+    Painted,
+    Samples,
+    TooFewClasses,
+    Training,
+    describe,
+    gather,
+    with_channels,
+)
 from cytoquorum.analysis.pixels.settings import MOST_PIXELS, Settings
 from cytoquorum.analysis.pixels.tiles import Box, boxes
 from cytoquorum.analysis.progress import Progress, silent
@@ -37,8 +45,7 @@ def _examples(training: Training, settings: Settings) -> tuple[np.ndarray, np.nd
         return anywhere.values[rows], numbers[clusters]
     classes = np.unique(painted.classes)
     if len(classes) < 2:
-        found = f"Only class {classes[0]} is painted" if len(classes) else "Nothing is painted"
-        raise InputError(f"{found}. Paint at least two classes, such as the objects and their background.")
+        raise TooFewClasses(classes.tolist())
     if not settings.fuzzy:
         return painted.values, painted.classes
     means = np.array([painted.colours[painted.classes == value].mean(axis=0) for value in classes])

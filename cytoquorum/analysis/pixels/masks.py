@@ -1,7 +1,7 @@
 """Masks as pictures and files, and brush strokes as masks."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,11 +50,16 @@ def mask_bytes(mask: np.ndarray, suffix: str, pixel_size_um: float | None = None
     return file.getvalue()
 
 
-def coloured_png(values: np.ndarray, colours: Mapping[int, str], opacities: Sequence[int] | None = None) -> bytes:
+def coloured_png(values: np.ndarray, colours: Mapping[int, str]) -> bytes:
     """A picture of uint8 values in "#rrggbb" colours, to lay over an image. A value with no colour is transparent."""
     picture = Image.fromarray(values)
     picture.putpalette(b"".join(bytes.fromhex(colours.get(value, "#000000")[1:]) for value in range(256)))
-    opaque = bytes(opacities or [255 * (value in colours) for value in range(256)])
     file = io.BytesIO()
-    picture.save(file, "PNG", compress_level=1, transparency=opaque)
+    picture.save(file, "PNG", compress_level=1, transparency=bytes(255 * (value in colours) for value in range(256)))
     return file.getvalue()
+
+
+def doubt_png(doubt: np.ndarray) -> bytes:
+    """A picture to lay over an image: it dims what is certain and lights up what is not."""
+    shades = ("#000000", "#4d0040", "#b00090", "#ff50e0")  # few, so that the picture is small and quick to make
+    return coloured_png(doubt >> 6, dict(enumerate(shades)))

@@ -13,6 +13,13 @@ from cytoquorum.analysis.pixels.tiles import Box, boxes
 _TILE = 256
 
 
+class TooFewClasses(InputError):
+    def __init__(self, painted: list[int]) -> None:
+        self.painted = painted
+        found = f"Only class {painted[0]} is painted" if painted else "Nothing is painted"
+        super().__init__(f"{found}. Paint at least two classes, such as the objects and their background.")
+
+
 def with_channels(image: np.ndarray) -> np.ndarray:
     """The image as (height, width, channels)."""
     image = np.asarray(image)
@@ -146,7 +153,7 @@ def _colours(source: Painted, places: np.ndarray) -> np.ndarray:
 def gather(painted: Sequence[Painted], settings: Settings, scale: float | None = None) -> Training:
     """Draw up to `settings.pixels` painted pixels, as many of each class as its strokes allow, with their features."""
     if not painted:
-        raise InputError("Nothing is painted yet. Paint at least two classes.")
+        raise TooFewClasses([])
     first = painted[0]
     for other in painted:
         if describe(other.image) != describe(first.image):

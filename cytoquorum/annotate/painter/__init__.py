@@ -1,0 +1,1 @@
+"""The pixel classifier on the site: classes, strokes, overlays, batches, comparisons and experiments."""

@@ -1,0 +1,72 @@
+"""From a mask to a study: one class's objects become items for observers."""
+
+from typing import Any
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.cutting import cutout_size
+from cytoquorum.analysis.pixels.measuring import find_objects
+from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate import studies
+from cytoquorum.annotate.candidates import plan_of
+from cytoquorum.annotate.cutting import cut_objects
+from cytoquorum.annotate.database import log
+from cytoquorum.annotate.fields import add_field, load_field
+from cytoquorum.annotate.jobs import task
+from cytoquorum.annotate.models.jobs import Job, Queue
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.painter.batches import chosen_fields
+from cytoquorum.annotate.painter.classes import ratio_of
+from cytoquorum.annotate.painter.learning import learn
+
+
+def _new_study(job: Job, title: str, class_name: str) -> Study:
+    slug = f"{job.study.slug[:40]}-cutouts-{job.pk}"  # by which a job that runs again finds what it began
+    return Study.objects.filter(slug=slug, coordinators=job.by).first() or studies.create_study(
+        by=job.by,
+        slug=slug,
+        title=title or f"{class_name} of {job.study.title}"[:120],
+        question=f"Does the object in the centre belong to “{class_name}”?",
+        labels=[studies.LabelDraft("Yes", positive=True), studies.LabelDraft("No")],
+        display=job.study.display,
+        simulated=job.study.simulated,
+    )
+
+
+@task(Queue.MODELS, "Cutting objects out of masks", template="painter/cut.html")
+def cut_class(
+    job: Job, progress: Progress, painter_id: int, number: int, field_id: int | None, new_study: bool, title: str
+) -> dict[str, Any]:
+    painter, classes = job.study.painters.get(pk=painter_id), list(job.study.pixel_classes.all())
+    name = next((one.name for one in classes if one.number == number), "That class")
+    classifier, _ = learn(painter)
+    if number not in classifier.classes:
+        raise InputError(f"{name} has no strokes, so no mask holds it. Paint it first.")
+    # A class of the index gives the very objects that the index counts.
+    ratio = ratio_of(classes)
+    together = ratio.part + ratio.rest if ratio and number in ratio.part + ratio.rest else (number,)
+
+    fields, found, problems = chosen_fields(job.study, field_id), {}, []
+    for done, field in enumerate(fields):
+        progress("Finding objects in fields", done, len(fields))
+        try:
+            if objects := find_objects(classifier.classify(load_field(field).pixels), together, painter.diameter)[
+                number
+            ]:
+                found[field] = objects
+        except InputError as error:
+            problems.append(f"{field.name}: {error}")
+    if not found:
+        raise InputError(problems[0] if problems else f"The masks hold no objects of {name}.")
+
+    target = _new_study(job, title, name) if new_study else job.study
+    size, added = plan_of(target).size or cutout_size(found.values()), 0
+    for done, (field, objects) in enumerate(found.items()):
+        progress("Cutting fields", done, len(found))
+        if new_study:
+            field = add_field(
+                study=target, name=field.name, image=load_field(field), group=field.group, origin=field.origin
+            )
+        added += cut_objects(field=field, objects=objects, size=size)
+    log(target, job.by, f"Cut out {added:,} objects of the pixel class {name}.")
+    total = sum(map(len, found.values()))
+    return {"added": added, "already": total - added, "slug": target.slug, "title": target.title, "problems": problems}

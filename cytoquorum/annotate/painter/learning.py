@@ -1,0 +1,66 @@
+"""From a painter's stored strokes to a classifier. Workers run this, and remember the pixels between strokes."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.pixels.classifier import Classifier, train
+from cytoquorum.analysis.pixels.masks import draw_strokes
+from cytoquorum.analysis.pixels.samples import Painted, TooFewClasses
+from cytoquorum.analysis.pixels.settings import Settings
+from cytoquorum.annotate.fields import load_field
+from cytoquorum.annotate.models.fields import SourceImage
+from cytoquorum.annotate.models.paintings import Painter, Painting
+from cytoquorum.annotate.painter.strokes import parts, strokes_of, title_of
+
+REMEMBERED_BYTES = 256 * 2**20
+UNGUIDED_FIELDS = 8
+
+_remembered: OrderedDict[Hashable, np.ndarray] = OrderedDict()
+
+
+def _remember(key: Hashable, make: Callable[[], np.ndarray]) -> np.ndarray:
+    array = _remembered[key] = _remembered.pop(key) if key in _remembered else make()
+    while sum(kept.nbytes for kept in _remembered.values()) > REMEMBERED_BYTES:
+        _remembered.popitem(last=False)
+    return array
+
+
+def part_pixels(field: SourceImage, part: int) -> np.ndarray:
+    return _remember((field.file, part), lambda: load_field(field).pixels[parts(field)[part - 1]].copy())
+
+
+def stroke_pixels(painting: Painting, shape: tuple[int, ...]) -> np.ndarray:
+    return _remember((painting.pk, painting.version), lambda: draw_strokes(strokes_of(painting), *shape[:2]))
+
+
+def lessons(painter: Painter) -> tuple[list[Painted], Settings]:
+    """What a painter's classifier learns from, and how."""
+    settings, study = Settings(**painter.settings), painter.study
+    if painter.unguided:
+        # The first class is the background: the brightest in bright field, and the darkest in fluorescence.
+        fields = list(study.fields.order_by("id")[:UNGUIDED_FIELDS])
+        painted = [Painted(part_pixels(field, len(parts(field)) // 2 + 1), name=field.name) for field in fields]
+        numbers = tuple(one.number for one in study.pixel_classes.all())
+        order = numbers[::-1] if study.display.get("brightfield") else numbers
+        return painted, replace(settings, clusters=len(order), cluster_classes=order)
+    painted = []
+    for painting in painter.paintings.filter(strokes__pixel_class__isnull=False).distinct().select_related("field"):
+        pixels = part_pixels(painting.field, painting.part)
+        strokes = stroke_pixels(painting, pixels.shape)
+        if strokes.any():
+            painted.append(Painted(pixels, strokes, title_of(painting)))
+    return painted, settings
+
+
+def learn(painter: Painter) -> tuple[Classifier, list[Painted]]:
+    painted, settings = lessons(painter)
+    try:
+        return train(painted, settings), painted
+    except TooFewClasses as error:
+        missing = painter.study.pixel_classes.exclude(number__in=error.painted)
+        names = ", ".join(one.name for one in missing)
+        raise InputError(f"Paint at least two classes. No strokes yet: {names}.") from None

@@ -1,0 +1,156 @@
+"""What follows a stroke: first the overlay, in the quick queue, and then the slower figures beside it."""
+
+import hashlib
+import io
+import json
+import math
+import secrets
+import time
+from typing import Any
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.display import Display, composite, png_bytes
+from cytoquorum.analysis.imaging.reading import read_labels
+from cytoquorum.analysis.pixels.masks import coloured_png, doubt_png
+from cytoquorum.analysis.pixels.measuring import measure
+from cytoquorum.analysis.pixels.validation import held_out_accuracy
+from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate.database import writing
+from cytoquorum.annotate.jobs import task
+from cytoquorum.annotate.models.jobs import Job, Queue
+from cytoquorum.annotate.models.paintings import Painting
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.painter.classes import ratio_of
+from cytoquorum.annotate.painter.learning import learn, part_pixels
+
+QUICK_SECONDS = 3  # an overlay that takes longer leaves the quick queue, where others' strokes would wait for it
+LAYERS = ("mask", "doubt")
+
+
+class _TooSlow(Exception):
+    pass
+
+
+def layer_file(study: Study, name: str) -> str:
+    return f"{study.folder}/painter/layers/{name}.png"
+
+
+def open_mask(painting: Painting) -> io.BytesIO:
+    """The overlay is a palette PNG whose indices are the classes, so it serves as the mask too."""
+    with default_storage.open(layer_file(painting.painter.study, f"{painting.overlay['key']}-mask")) as file:
+        return io.BytesIO(file.read())
+
+
+def picture_name(painting: Painting) -> str:
+    """It changes with the study's display, and is the same for all who paint this part."""
+    makings = [painting.field.file, painting.part, painting.painter.study.display]
+    return hashlib.sha256(json.dumps(makings, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def is_current(painting: Painting) -> bool:
+    return painting.overlay_revision == painting.painter.revision and painting.picture == picture_name(painting)
+
+
+def ask_for_overlay(painting: Painting) -> None:
+    if not is_current(painting):
+        draw_overlay.enqueue(painting.painter.study, painting_id=painting.pk)
+    elif "key" in painting.overlay and painting.details_revision != painting.overlay_revision:
+        add_details.enqueue(painting.painter.study, painting_id=painting.pk)
+
+
+def draw_picture(painting: Painting) -> str:
+    name = picture_name(painting)
+    if not default_storage.exists(layer_file(painting.painter.study, name)):
+        shown = composite(part_pixels(painting.field, painting.part), Display.from_json(painting.painter.study.display))
+        default_storage.save(layer_file(painting.painter.study, name), ContentFile(png_bytes(shown)))
+    return name
+
+
+def _fetch(painting_id: int) -> Painting | None:
+    return Painting.objects.select_related("painter__study", "field").filter(pk=painting_id).first()
+
+
+def _classify(painting: Painting, progress: Progress) -> dict[str, Any]:
+    classes = list(painting.painter.study.pixel_classes.all())
+    classifier, _ = learn(painting.painter)
+    mask, doubt = classifier.classify_with_doubt(part_pixels(painting.field, painting.part), progress)
+    key = secrets.token_hex(8)
+    pictures = coloured_png(mask, {one.number: one.colour for one in classes}), doubt_png(doubt)
+    for layer, picture in zip(LAYERS, pictures, strict=True):
+        default_storage.save(layer_file(painting.painter.study, f"{key}-{layer}"), ContentFile(picture))
+    return {"key": key, "pixels": measure(mask, classifier.classes).pixels}
+
+
+def _refresh(painting_id: int, progress: Progress) -> None:
+    painting = _fetch(painting_id)
+    if painting is None or is_current(painting):
+        return
+    row, revision = Painting.objects.filter(pk=painting.pk), painting.painter.revision
+    try:
+        if painting.picture != picture_name(painting):
+            name = draw_picture(painting)
+            with writing():
+                row.update(picture=name)
+        overlay = _classify(painting, progress)
+    except InputError as error:
+        overlay = {"problem": str(error)}
+    with writing():
+        # A slow overlay may finish after a newer one.
+        earlier = (
+            row.select_for_update().filter(overlay_revision__lte=revision).values_list("overlay", flat=True).first()
+        )
+        row.filter(overlay_revision__lte=revision).update(overlay=overlay, overlay_revision=revision)
+    if key := (overlay if earlier is None else earlier).get("key"):
+        for layer in LAYERS:
+            default_storage.delete(layer_file(painting.painter.study, f"{key}-{layer}"))
+    if "key" in overlay:
+        add_details.enqueue(painting.painter.study, painting_id=painting.pk)
+
+
+@task(Queue.QUICK, "Drawing an overlay", keep=False)
+def draw_overlay(job: Job, progress: Progress, painting_id: int) -> None:
+    first_tile_at = math.inf
+
+    def watch(step: str, done: int, total: int) -> None:
+        nonlocal first_tile_at
+        first_tile_at = min(first_tile_at, time.monotonic())
+        if done < total / 2 and time.monotonic() - first_tile_at > QUICK_SECONDS:
+            raise _TooSlow
+
+    try:
+        _refresh(painting_id, watch)
+    except _TooSlow:
+        draw_slow_overlay.enqueue(job.study, painting_id=painting_id)
+
+
+@task(Queue.MODELS, "Drawing an overlay", keep=False)
+def draw_slow_overlay(job: Job, progress: Progress, painting_id: int) -> None:
+    _refresh(painting_id, progress)
+
+
+@task(Queue.RESULTS, "Counting objects in an overlay", keep=False)
+def add_details(job: Job, progress: Progress, painting_id: int) -> None:
+    """The accuracy and the counts. They are dropped if another stroke has come meanwhile."""
+    painting = _fetch(painting_id)
+    if painting is None or not is_current(painting) or "key" not in painting.overlay:
+        return
+    painter = painting.painter
+    try:
+        mask = read_labels(open_mask(painting))
+    except FileNotFoundError:  # a newer overlay has just replaced it
+        return
+    details: dict[str, Any] = {}
+    try:
+        ratio = ratio_of(list(job.study.pixel_classes.all()))
+        details["objects"] = measure(mask, [], ratio=ratio, diameter=painter.diameter).objects
+        if not painter.unguided:
+            held_out = held_out_accuracy(*learn(painter))
+            details |= {"accuracy": None if held_out.lone_classes else held_out.accuracy, "lone": held_out.lone_classes}
+    except InputError as error:
+        details["problem"] = str(error)
+    with writing():
+        unchanged = Painting.objects.filter(pk=painting.pk, painter__revision=painter.revision)
+        unchanged.update(details=details, details_revision=painter.revision)

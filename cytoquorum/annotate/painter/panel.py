@@ -1,0 +1,67 @@
+"""What the painter's page is told after each stroke."""
+
+import math
+from typing import Any
+
+from cytoquorum.analysis.pixels.measuring import Measurement
+from cytoquorum.annotate.jobs import ACTIVE, Task
+from cytoquorum.annotate.models.jobs import Job
+from cytoquorum.annotate.models.paintings import Painting
+from cytoquorum.annotate.painter import overlays
+from cytoquorum.annotate.painter.classes import ratio_of
+
+
+def _percent(share: float | None) -> str:
+    return "undefined" if share is None or math.isnan(share) else f"{share:.1%}"
+
+
+def _numbered(stored: dict[str, int]) -> dict[int, int]:
+    return {int(number): amount for number, amount in stored.items()}  # JSON's keys are text
+
+
+def figures(painting: Painting) -> dict[str, Any]:
+    """The context of `painter/figures.html`."""
+    if "key" not in painting.overlay:
+        return {"problem": painting.overlay.get("problem", "")}
+    classes, size = list(painting.painter.study.pixel_classes.all()), painting.field.pixel_size_um
+    pixels, details = _numbered(painting.overlay["pixels"]), painting.details
+    learnt = [one for one in classes if one.number in pixels]
+    result = Measurement(pixels, None, _numbered(details.get("objects", {})), ratio_of(learnt))
+    return {
+        "rows": [
+            {
+                "class": one,
+                "share": _percent(result.fractions[one.number]),
+                "area": round(pixels[one.number] * (size or 1) ** 2),
+                "objects": result.objects.get(one.number, ""),
+            }
+            for one in learnt
+        ],
+        "unit": "µm²" if size else "Pixels",
+        "unpainted": [one.name for one in classes if one not in learnt],
+        "has_index": result.ratio is not None,
+        "by_area": _percent(result.ratio_by_area),
+        "by_count": _percent(result.ratio_by_count) if result.objects else "…",
+        "accuracy": _percent(details["accuracy"]) if details.get("accuracy") is not None else "",
+        "lone": [one.name for one in classes if one.number in details.get("lone", [])],
+        "problem": details.get("problem", ""),
+        "details_outdated": painting.details_revision != painting.overlay_revision,
+    }
+
+
+def progress(painting: Painting) -> dict[str, Any]:
+    """Whether workers are busy with the painting, or need asking again, and how to say so."""
+    tasks: list[Task]
+    if not overlays.is_current(painting):
+        tasks, doing = [overlays.draw_overlay, overlays.draw_slow_overlay], "Classifying…"
+    elif "key" in painting.overlay and painting.details_revision != painting.overlay_revision:
+        tasks, doing = [overlays.add_details], "Counting…"
+    else:
+        return {"status": "Saved", "working": False, "outdated": False}
+    jobs = painting.painter.study.jobs.filter(
+        task__in=[task.name for task in tasks], arguments__painting_id=painting.pk
+    )
+    newest = jobs.last()
+    if newest and newest.state == Job.State.FAILED:
+        return {"status": f"Saved, but not classified. {newest.error}", "working": False, "outdated": False}
+    return {"status": f"Saved. {doing}", "working": True, "outdated": not jobs.filter(state__in=ACTIVE).exists()}

@@ -1,0 +1,78 @@
+// Saves changes to the strokes, and then waits for the overlay. Until the server has a change, the browser's storage
+// holds it. Sending a change twice does no harm.
+
+const AT_ONCE = 10; // changes in one request
+
+const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+
+export class Sync {
+  running = false;
+
+  // onState gets each reply of the server; onTrouble a message.
+  constructor(url, storageKey, onState, onTrouble) {
+    Object.assign(this, { url, storageKey, onState, onTrouble });
+    this.unsaved = JSON.parse(localStorage.getItem(storageKey) ?? "[]");
+    addEventListener("beforeunload", (event) => this.unsaved.length && this.troubled && event.preventDefault());
+  }
+
+  // The server's strokes, with the changes that an earlier visit could not save.
+  withUnsaved(strokes) {
+    for (const { add, remove } of this.unsaved) {
+      strokes = strokes.filter(({ token }) => token !== (add?.token ?? remove));
+      if (add) strokes.push(add);
+    }
+    return strokes;
+  }
+
+  send(change) {
+    this.unsaved.push(change);
+    this.remember();
+    this.run();
+  }
+
+  remember() {
+    if (this.unsaved.length) localStorage.setItem(this.storageKey, JSON.stringify(this.unsaved));
+    else localStorage.removeItem(this.storageKey);
+  }
+
+  async run() {
+    this.wake?.();
+    if (this.running) return;
+    this.running = true;
+    let asked = false; // the first request asks for the overlay, even with nothing to save
+    let polls = 0;
+    while (true) {
+      const changes = this.unsaved.slice(0, AT_ONCE);
+      const posts = changes.length > 0 || !asked;
+      const reply = await this.request(posts && changes);
+      const state = await reply?.json().catch(() => null);
+      this.troubled = !state || !(reply.ok || reply.status === 400);
+      if (this.troubled) {
+        const signedOut = [401, 403].includes(reply?.status);
+        this.onTrouble(signedOut ? "Not saved: you are signed out. Reload and sign in; your strokes are kept." : "Not saved: no connection. Trying again…");
+        await pause(2000);
+        continue;
+      }
+      this.unsaved.splice(0, changes.length);
+      this.remember();
+      if (!reply.ok) {
+        this.onTrouble(`Not saved: ${state.error}`);
+        if (this.unsaved.length) continue;
+        break;
+      }
+      this.onState(state);
+      asked = !state.outdated; // by a stroke in another window, or a change of classes
+      polls = posts ? 0 : polls + 1;
+      if (this.unsaved.length) continue;
+      if (asked && !state.working) break;
+      await Promise.race([pause(Math.min(40 + 8 * polls, 1000)), new Promise((wake) => (this.wake = wake))]);
+    }
+    this.running = false;
+  }
+
+  request(changes) {
+    const headers = { Accept: "application/json", "X-CSRFToken": document.body.dataset.csrf };
+    const options = changes ? { method: "POST", body: JSON.stringify(changes) } : {};
+    return fetch(this.url, { headers, signal: AbortSignal.timeout(15000), ...options }).catch(() => null);
+  }
+}

@@ -1,0 +1,124 @@
+"""The painter's longer work: batches, cutouts, the agreement between painters, and experiments."""
+
+from typing import Any
+
+from django import forms
+from django.core.files.storage import default_storage
+from django.http import FileResponse, Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+
+from cytoquorum.analysis.pixels.settings import EXPERIMENTS
+from cytoquorum.annotate.models.jobs import Job
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.painter import batches, classes, comparing, cutouts, experiments
+from cytoquorum.annotate.views.access import Request, for_coordinators
+from cytoquorum.annotate.views.forms import cleaned
+
+QUESTIONS = {
+    "methods": "Which method suits these images?",
+    "features": "Which features tell the classes apart?",
+    "parameters": "Which C and γ suit the SVM?",
+    "training-size": "How many painted pixels are enough?",
+    "stability": "Does the result depend on which pixels are drawn?",
+}
+
+
+class FieldsForm(forms.Form):
+    field_id = forms.TypedChoiceField(label="Fields", coerce=int, required=False, empty_value=None)
+
+    def __init__(self, request: Request, study: Study) -> None:
+        super().__init__(request.POST or None, initial={"field_id": request.GET.get("field")})
+        fields = list(study.fields.order_by("id").values_list("id", "name"))
+        self.fields["field_id"].choices = [("", f"All {len(fields):,}"), *fields]  # type: ignore[attr-defined]
+
+
+class BatchForm(FieldsForm):
+    suffix = forms.ChoiceField(label="Masks as", choices=[(".png", "PNG"), (".tif", "TIFF")])
+
+
+class CutoutsForm(FieldsForm):
+    number = forms.TypedChoiceField(label="Objects of the class", coerce=int)
+    title = forms.CharField(label="Title of the new study", max_length=120, required=False)
+
+    def __init__(self, request: Request, study: Study) -> None:
+        super().__init__(request, study)
+        own = list(study.pixel_classes.all())
+        self.fields["number"].choices = [(one.number, one.name) for one in own]  # type: ignore[attr-defined]
+        self.initial["number"] = next((one.number for one in own if one.role == "positive"), own and own[-1].number)
+
+
+@for_coordinators
+def batch(request: Request, study: Study) -> HttpResponse:
+    painter, form = classes.painter_for(study, request.user), BatchForm(request, study)
+    if request.method == "POST":
+        batches.classify_fields.enqueue(study, by=request.user, painter_id=painter.pk, **cleaned(form))
+        return redirect("painter-batch", study.slug)
+    jobs = list(batches.classify_fields.jobs(study).filter(by=request.user).defer("result").order_by("-id")[:10])
+    context = {"study": study, "painter": painter, "form": form, "job": jobs and jobs[0], "earlier": jobs[1:]}
+    return render(request, "painter/batches.html", context)
+
+
+@for_coordinators
+def batch_file(request: Request, study: Study, pk: int, name: str) -> FileResponse:
+    files = get_object_or_404(batches.classify_fields.jobs(study), pk=pk, state=Job.State.DONE).result["files"]
+    if name not in files:
+        raise Http404
+    return FileResponse(default_storage.open(files[name]), as_attachment=True, filename=f"{study.slug}-{name}")
+
+
+@for_coordinators
+def cut(request: Request, study: Study) -> HttpResponse:
+    form = CutoutsForm(request, study)
+    if request.method == "POST":
+        painter = classes.painter_for(study, request.user)
+        is_new = request.POST.get("into") == "new"
+        arguments = {"painter_id": painter.pk, "new_study": is_new, **cleaned(form)}
+        return redirect(cutouts.cut_class.enqueue(study, by=request.user, **arguments))
+    return render(request, "painter/cutouts.html", {"study": study, "form": form})
+
+
+@for_coordinators
+def agreement(request: Request, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        comparing.compare_painters.enqueue(study, by=request.user)
+        return redirect("painter-agreement", study.slug)
+    job = comparing.compare_painters.jobs(study).last()
+    context = {
+        "study": study,
+        "job": job,
+        "shared": len(comparing.shared_paintings(study)),
+        "stamp": comparing.stamp(study),
+    }
+    return render(request, "painter/agreement.html", context)
+
+
+@for_coordinators
+def experiment(request: Request, study: Study) -> HttpResponse:
+    painter = classes.painter_for(study, request.user)
+    own: dict[str, Any] = {"by": request.user, "painter_id": painter.pk}
+    if request.method == "POST":
+        wanted = request.POST.get("run")
+        if wanted == "improve":
+            experiments.improve_classifier.enqueue(study, **own)
+        for name in QUESTIONS:
+            if wanted in (name, "all"):
+                experiments.experiment.enqueue(study, name=name, **own)
+        return redirect("painter-experiments", study.slug)
+    latest = {job.arguments["name"]: job for job in experiments.experiment.jobs(study).filter(by=request.user)}
+    context = {
+        "study": study,
+        "painter": painter,
+        "improvement": experiments.improve_classifier.jobs(study).filter(by=request.user).last(),
+        "experiments": [(name, EXPERIMENTS[name], question, latest.get(name)) for name, question in QUESTIONS.items()],
+    }
+    return render(request, "painter/experiments.html", context)
+
+
+urlpatterns = [
+    path("results/", batch, name="painter-batch"),
+    path("results/<int:pk>/<str:name>", batch_file, name="painter-batch-file"),
+    path("cutouts/", cut, name="painter-cutouts"),
+    path("agreement/", agreement, name="painter-agreement"),
+    path("experiments/", experiment, name="painter-experiments"),
+]

@@ -1,0 +1,159 @@
+"""The page of a study's pixel classes and a painter's method."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.pixels.settings import METHODS, MOST_PIXELS, Settings
+from cytoquorum.annotate.models.paintings import PixelClass
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.painter import classes, strokes
+from cytoquorum.annotate.views.access import Request, for_coordinators
+from cytoquorum.annotate.views.forms import cleaned
+
+NUMBERS = range(1, classes.MOST_CLASSES + 1)
+FEATURES = {
+    "": "The method's own",
+    "colour": "Colour alone",
+    "thirteen": "Thirteen: colours, stains and gradient",
+    "multiscale": "Colour, smoothing and texture",
+    "all": "All of these",
+}
+
+
+class ClassesForm(forms.Form):
+    def __init__(self, data: Any, study: Study) -> None:
+        super().__init__(data)
+        self.stored = {one.number: one for one in study.pixel_classes.all()}
+        for number in NUMBERS:
+            one = self.stored.get(number) or PixelClass(colour=classes.COLOURS[number - 1])
+            row = {
+                "name": forms.CharField(required=False, max_length=40),
+                "colour": forms.RegexField(r"^#[0-9a-fA-F]{6}\Z", widget=forms.ColorInput),
+                "role": forms.ChoiceField(choices=PixelClass.Role.choices, required=False),
+            }
+            for part, field in row.items():
+                field.initial = getattr(one, part)
+                field.label = field.widget.attrs["aria-label"] = f"Class {number}: {part}"
+                self.fields[f"{part}{number}"] = field
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            {"number": number, "painted": number in self.stored and self.stored[number].strokes.exists()}
+            | {part: self[f"{part}{number}"] for part in ("name", "colour", "role")}
+            for number in NUMBERS
+        ]
+
+    def drafts(self) -> list[classes.ClassDraft]:
+        data = cleaned(self)
+        return [
+            classes.ClassDraft(n, data[f"name{n}"], data[f"colour{n}"], data[f"role{n}"])
+            for n in NUMBERS
+            if data[f"name{n}"]
+        ]
+
+
+class MethodForm(forms.Form):
+    method = forms.ChoiceField(
+        choices=list(METHODS.items()),
+        help_text="The fast SVM suits most images. It and the forest add smoothing and texture to colour.",
+    )
+    features = forms.ChoiceField(required=False)
+    source = forms.ChoiceField(
+        label="Learn from",
+        choices=[
+            ("", "My strokes"),
+            ("both", "My strokes and fuzzy C-means"),
+            ("fuzzy", "Fuzzy C-means, without strokes"),
+        ],
+        help_text="Fuzzy C-means groups the colours by itself. Without strokes, list the classes from the background "
+        "to the most strongly stained.",
+        required=False,
+    )
+    median = forms.TypedChoiceField(
+        label="Median filter", choices=[(0, "None"), *[(side, f"{side} × {side}") for side in (3, 5, 7, 9)]], coerce=int
+    )
+    neighbours = forms.BooleanField(label="Also use each pixel's 8 neighbours", required=False)
+    c = forms.FloatField(label="C", required=False, help_text="For the SVMs. Empty is the method's own value.")
+    gamma = forms.FloatField(label="γ", required=False)
+    pixels = forms.IntegerField(label="Painted pixels to train on", min_value=100, max_value=MOST_PIXELS)
+    diameter = forms.FloatField(
+        label="Diameter of a typical object, in pixels",
+        help_text="For splitting touching objects. Empty estimates it from each mask.",
+        required=False,
+        min_value=3,
+        max_value=1000,
+    )
+
+    def __init__(self, data: Any, settings: Settings, unguided: bool, diameter: float | None) -> None:
+        features = ",".join(settings.features)
+        source = "fuzzy" if unguided else "both" if settings.fuzzy else ""
+        super().__init__(
+            data, initial=asdict(settings) | {"features": features, "source": source, "diameter": diameter}
+        )
+        offered = FEATURES if features in FEATURES else FEATURES | {features: f"Found by Improve: {features}"}
+        self.fields["features"].choices = list(offered.items())  # type: ignore[attr-defined]
+
+    def chosen(self) -> dict[str, Any]:
+        data = dict(cleaned(self))
+        source, diameter = data.pop("source"), data.pop("diameter")
+        if data["method"] != self.initial["method"]:  # one method's C and γ mean nothing to another
+            data |= {name: None for name in ("c", "gamma") if name not in self.changed_data}
+        return {
+            "settings": Settings(**data, fuzzy=source == "both"),
+            "unguided": source == "fuzzy",
+            "diameter": diameter,
+        }
+
+
+@for_coordinators
+def settings(request: Request, study: Study) -> HttpResponse:
+    painter, saving = classes.painter_for(study, request.user), request.POST.get("save")
+    class_form = ClassesForm(request.POST if saving == "classes" else None, study)
+    method_form = MethodForm(
+        request.POST if saving == "method" else None, Settings(**painter.settings), painter.unguided, painter.diameter
+    )
+    try:
+        if saving == "classes":
+            classes.set_classes(study=study, by=request.user, drafts=class_form.drafts())
+        elif saving == "method":
+            classes.choose_method(painter=painter, **method_form.chosen())
+        elif saving == "defaults":
+            classes.choose_method(painter=painter, settings=Settings(), unguided=False, diameter=None)
+        if saving:
+            messages.success(request, "Saved.")
+            return redirect("painter-settings", study.slug)
+    except InputError as error:  # shown here, so that what was typed stays
+        messages.error(request, str(error))
+    return render(request, "painter/settings.html", {"study": study, "rows": class_form.rows(), "form": method_form})
+
+
+@for_coordinators
+@require_POST
+def start(request: Request, study: Study) -> HttpResponse:
+    """Take a ready set of classes, and go on to the first field."""
+    if request.POST.get("preset") in classes.PRESETS and not study.pixel_classes.exists():
+        classes.set_classes(study=study, by=request.user, drafts=classes.PRESETS[request.POST["preset"]])
+    first = study.fields.order_by("id").first()
+    return redirect("paint", study.slug, first.pk, 1) if first else redirect("painter", study.slug)
+
+
+@for_coordinators
+@require_POST
+def delete_strokes(request: Request, study: Study, number: int) -> HttpResponse:
+    strokes.delete_strokes(pixel_class=get_object_or_404(study.pixel_classes, number=number), by=request.user)
+    return redirect("painter-settings", study.slug)
+
+
+urlpatterns = [
+    path("settings/", settings, name="painter-settings"),
+    path("start/", start, name="start-painting"),
+    path("classes/<int:number>/clear/", delete_strokes, name="delete-strokes"),
+]

@@ -1,0 +1,134 @@
+"""The painter in Chromium: from strokes on a real Ki-67 field to a study, and with fingers and a pen."""
+
+import pytest
+from playwright.sync_api import expect
+
+from cytoquorum.analysis.imaging.reading import read_image
+from cytoquorum.annotate.fields import add_field
+from cytoquorum.annotate.models.paintings import Stroke
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.painter.demo import add_painted_study
+from tests.build import make_study
+
+# Simulated strokes on OS-2-ndpi_x0_y0.png, by key: background, negative nuclei and positive nuclei.
+KI67_STROKES = {
+    "1": [(330, 25, 400, 40), (600, 400, 620, 430), (130, 370, 150, 420), (660, 180, 690, 190)],
+    "2": [(465, 55, 475, 75), (305, 180, 322, 178), (850, 222, 858, 248), (205, 350, 235, 360)],
+    "3": [(500, 270, 502, 298), (545, 175, 565, 185), (698, 543, 698, 567), (940, 167, 950, 183)],
+}
+
+
+def on_screen(page, x, y):
+    box, width = page.locator("#sheet").bounding_box(), int(page.locator("#strokes").get_attribute("width"))
+    return {"x": box["x"] + (x + 0.5) * box["width"] / width, "y": box["y"] + (y + 0.5) * box["width"] / width}
+
+
+def drag(page, x0, y0, x1, y1):
+    page.mouse.move(**on_screen(page, x0, y0))
+    page.mouse.down()
+    page.mouse.move(**on_screen(page, x1, y1), steps=3)
+    page.mouse.up()
+
+
+def settled(page):
+    expect(page.locator("#status")).to_have_text("Saved")
+
+
+def test_from_strokes_on_a_ki67_field_to_a_study(open_page, workers, coordinator, shared):
+    study = make_study(coordinator, items=0)
+    add_field(study=study, name="ki67.png", image=read_image(shared / "data/ki67-fields/images/OS-2-ndpi_x0_y0.png"))
+    page = open_page(coordinator)
+    page.goto(study.get_absolute_url())
+    page.get_by_role("link", name="Pixel classifier").click()
+    page.get_by_role("button", name="Paint Ki-67").click()
+    expect(page.locator("#picture")).to_be_visible()
+
+    for key, missing in {"1": "Background, Negative nuclei, ", "2": "Negative nuclei, ", "3": ""}.items():
+        expect(page.get_by_text(f"No strokes yet: {missing}Positive nuclei.")).to_be_visible()
+        page.keyboard.press(key)
+        for line in KI67_STROKES[key]:
+            drag(page, *line)
+    settled(page)
+    expect(page.locator("#mask")).to_have_js_property("naturalWidth", 1024)
+    expect(page.get_by_text("correct on held-out strokes")).to_be_visible()
+    # QuPath finds 12% to 21% in the whole region, of which this corner is a busy part.
+    assert 12 < float(page.locator("#index-by-count").inner_text().rstrip("%")) < 35
+    assert 12 < float(page.locator("#index-by-area").inner_text().rstrip("%")) < 40
+    page.keyboard.press("u")
+    expect(page.locator("#mask")).to_have_css("opacity", "0")
+    expect(page.locator("#doubt")).not_to_have_css("opacity", "0")
+
+    page.get_by_role("link", name="Make cutouts").click()
+    page.get_by_label("Title of the new study").fill("Brown nuclei")
+    page.get_by_role("button", name="Make a new study").click()
+    page.get_by_role("button", name="Open the study").click()
+    expect(page.get_by_role("heading", name="Brown nuclei")).to_be_visible()
+    items = Study.objects.get(title="Brown nuclei").items.all()
+    assert 40 < len(items) < 75
+    assert any(abs(item.x - 478) + abs(item.y - 360) < 10 for item in items)  # a brown nucleus that was not painted
+
+
+@pytest.fixture
+def painting(coordinator, workers):
+    painting = add_painted_study(by=coordinator)
+    Stroke.objects.all().delete()
+    return painting
+
+
+def test_keys_undo_and_strokes_that_outlast_a_lost_connection(open_page, coordinator, painting):
+    page = open_page(coordinator)
+    page.goto(painting.get_absolute_url())
+    settled(page)
+    for key in ["2", "]", "+", "ArrowLeft"]:
+        page.keyboard.press(key)
+    drag(page, 200, 200, 260, 230)
+    page.keyboard.press("e")
+    drag(page, 230, 180, 230, 260)
+    drag(page, 240, 180, 240, 260)
+    for key in ["Control+z", "z", "y"]:
+        page.keyboard.press(key)
+    settled(page)
+    kept = [
+        (stroke.pixel_class and stroke.pixel_class.number, stroke.size, stroke.points)
+        for stroke in painting.strokes.all()
+    ]
+    assert [(number, size, points[:2] + points[-2:]) for number, size, points in kept] == [
+        (2, 8, [200, 200, 260, 230]),
+        (None, 8, [230, 180, 230, 260]),
+    ]
+
+    page.route("**/state/", lambda route: route.abort())
+    page.keyboard.press("3")
+    drag(page, 250, 250, 280, 250)
+    expect(page.locator("#status")).to_contain_text("Not saved")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+    page.unroute("**/state/")
+    settled(page)
+    assert painting.strokes.count() == 3
+    opacity = "([x, y]) => document.getElementById('strokes').getContext('2d').getImageData(x, y, 1, 1).data[3]"
+    assert [page.evaluate(opacity, place) for place in ([210, 205], [230, 215], [265, 250])] == [255, 0, 255]
+
+
+def test_a_finger_paints_two_zoom_and_a_pen_takes_over(open_page, coordinator, painting):
+    page = open_page(coordinator, phone=True)
+    page.goto(painting.get_absolute_url())
+    settled(page)
+    device = page.context.new_cdp_session(page)
+
+    def touch(*moments):
+        places = [[on_screen(page, *finger) | {"id": n} for n, finger in enumerate(moment)] for moment in moments]
+        for kind, points in zip(["touchStart", "touchMove", "touchEnd"], [*places, []], strict=True):
+            device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    touch([(100, 100)], [(200, 150)])
+    before = page.locator("#sheet").bounding_box()["width"]
+    touch([(200, 250), (300, 250)], [(150, 250), (350, 250)])
+    assert page.locator("#sheet").bounding_box()["width"] == pytest.approx(2 * before, rel=0.05)
+
+    for kind, x in [("mousePressed", 240), ("mouseMoved", 280), ("mouseReleased", 280)]:
+        pen = {"type": kind, "pointerType": "pen", "button": "left", "buttons": int(kind != "mouseReleased")}
+        device.send("Input.dispatchMouseEvent", pen | on_screen(page, x, 260))
+    touch([(220, 220)], [(260, 260)])  # with a pen about, a finger only moves the image
+    settled(page)
+    assert [stroke.points[-2:] for stroke in painting.strokes.all()] == [[200, 150], [280, 260]]
