@@ -30,7 +30,7 @@ def attempted_username(request: HttpRequest, credentials: dict[str, Any] | None)
 
 
 def live_links() -> QuerySet[Link]:
-    return Link.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+    return Link.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), study__deleted_at=None)
 
 
 def issue_link(kind: Link.Kind, *, by: User | None = None, **target: Any) -> Link:
@@ -80,7 +80,7 @@ def withdraw_link(*, link: Link, by: User) -> None:
 
 def may_reset(coordinator: User, user: User) -> bool:
     """Whoever sets a password can use the account, so it must open nothing that the coordinator can't open already."""
-    theirs = Study.objects.filter(Q(coordinators=user) | Q(observers__user=user))
+    theirs = Study.with_deleted.filter(Q(coordinators=user) | Q(observers__user=user))
     return not user.is_owner and not theirs.exclude(coordinators=coordinator).exists()
 
 

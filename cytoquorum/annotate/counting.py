@@ -4,12 +4,15 @@ import enum
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from django.db import connection
 from numpy.typing import NDArray
 
-from cytoquorum.analysis.agreement.consensus import Consensus, find_consensus
+from cytoquorum.analysis.agreement.consensus import NO_LABEL, Consensus, find_consensus
+from cytoquorum.analysis.agreement.stopping import MAX_VOTES, Boundary, stopping_boundary
+from cytoquorum.analysis.crowds.sequences import Stops, earliest_stop, follow
 from cytoquorum.analysis.votes.table import VoteTable
 from cytoquorum.annotate.models.items import Item
 from cytoquorum.annotate.models.observers import Observer
@@ -33,6 +36,7 @@ class Reason(enum.IntEnum):
     COHORT_NOT_COUNTED = 8
     CANNOT_JUDGE = 9
     BEYOND_THE_PLAN = 10
+    AFTER_THE_ITEM_WAS_DECIDED = 11
 
     @property
     def text(self) -> str:
@@ -59,6 +63,7 @@ class StudyVotes:
     final: NDArray[np.bool_]  # imported, and the plan has not been raised since
     seconds: NDArray[np.float64]
     cast_at: NDArray[np.float64]
+    sure: NDArray[np.float16]  # 1, 0, or NaN where they were not asked
 
 
 def load_votes(study: Study, *, item_ids: Collection[int] | None = None) -> StudyVotes:
@@ -70,7 +75,7 @@ def load_votes(study: Study, *, item_ids: Collection[int] | None = None) -> Stud
     if item_ids is not None:
         items = Item.objects.filter(pk__in=item_ids, held_back=False).order_by("id")
         votes = Vote.objects.filter(item__in=item_ids)
-    columns = "id", "item", "observer", "label", "kind", "corrects", "imported", "seconds", "cast_at"
+    columns = "id", "item", "observer", "label", "kind", "corrects", "imported", "seconds", "cast_at", "sure"
     # Straight from the cursor into floats, with NULL as NaN: model instances would take 30 times as long.
     with connection.chunked_cursor() as cursor:
         cursor.execute(*votes.order_by("id").values_list(*columns).query.sql_with_params())
@@ -82,11 +87,11 @@ def load_votes(study: Study, *, item_ids: Collection[int] | None = None) -> Stud
     known_items = np.array([row[0] for row in item_rows], dtype=np.int64)
     observers = study.observers.all()
     if item_ids is not None:
-        observers = observers.filter(pk__in=rows[:, 2].astype(int).tolist())
+        observers = observers.filter(pk__in=np.unique(rows[:, 2]).astype(int).tolist())
     labels = list(study.labels.all())
 
     shown = (np.isnan(rows[:, 6]) | np.isin(rows[:, 6], list(plans))) & np.isin(rows[:, 1], known_items)
-    ids, item, observer, label, kind, corrects, imported, seconds, cast_at = rows[shown].T
+    ids, item, observer, label, kind, corrects, imported, seconds, cast_at, sure = rows[shown].T
     label_index = np.full(len(ids), CANNOT_JUDGE, dtype=np.int32)
     for index, known in enumerate(labels):
         label_index[label == known.pk] = index
@@ -107,7 +112,15 @@ def load_votes(study: Study, *, item_ids: Collection[int] | None = None) -> Stud
         final=np.isin(imported, [pk for pk, plan in plans.items() if plan >= study.planned_votes]),
         seconds=seconds.copy(),
         cast_at=cast_at.copy(),
+        sure=sure.astype(np.float16),
     )
+
+
+def boundary_of(study: Study, labels: int) -> Boundary | None:
+    """The study's stopping rule. With none, as when too few votes are planned for one, items get all their votes."""
+    if study.mode != Study.Mode.EARLY:
+        return None
+    return stopping_boundary(min(study.planned_votes, MAX_VOTES), labels, study.alpha)
 
 
 @dataclass(frozen=True)
@@ -116,6 +129,7 @@ class Count:
 
     votes: StudyVotes
     reasons: NDArray[np.int8]  # a Reason for each of `votes`
+    stops: Stops | None = None  # under early stopping, for all of `votes.item_ids`
 
     @cached_property
     def _items(self) -> NDArray[np.intp]:
@@ -170,7 +184,41 @@ class Count:
             planned=study.planned_votes,
             final=self.final,
             cannot_judge=self.cannot_judge,
+            settled=self.stopping.get("settled"),
+            given_up=self.stopping.get("given_up"),
         )
+
+    @property
+    def boundary(self) -> Boundary | None:
+        return boundary_of(self.votes.study, len(self.votes.labels))
+
+    @cached_property
+    def stopping(self) -> dict[str, Any]:
+        """What early stopping made of the items, as keywords of `analyze`. Empty in the other modes."""
+        if self.stops is None or self.boundary is None:
+            return {}
+        settled, given_up = self.stops.settled[self._items], self.stops.given_up[self._items]
+        tallies = self.table.tallies()
+        # An imported table that went on past the rule's decision was not collected by it, so its own limit holds.
+        whole = tallies.sum(axis=1) > self.stops.votes[self._items]
+        settled[whole] = find_consensus(tallies[whole], self.votes.study.alpha).label
+        given_up[whole] = settled[whole] == NO_LABEL
+        first = max(2, earliest_stop(self.boundary, len(self.votes.labels)))
+        return {"settled": settled, "given_up": given_up, "stopped_early": first}
+
+    @property
+    def votes_wanted(self) -> NDArray[np.int64]:
+        """How many more votes each item is sure to take in crowd mode."""
+        tallies, planned = self.table.tallies(), self.votes.study.planned_votes
+        votes = tallies.sum(axis=1)
+        wanted = np.maximum(planned - votes, 0)
+        if boundary := self.boundary:
+            undecided = (self.stopping["settled"] == NO_LABEL) & ~self.stopping["given_up"]
+            splits, split = np.unique(tallies[undecided], axis=0, return_inverse=True)
+            wanted[:] = 0
+            wanted[undecided] = np.array([boundary.votes_wanted(row) for row in splits.tolist()], int)[split.ravel()]
+        unjudgeable = self.cannot_judge > np.maximum(votes, planned // 2)
+        return np.where(self.final | unjudgeable, 0, wanted)
 
     def _for_each_item(self, chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
         return np.bincount(self.votes.item[chosen], minlength=len(self.votes.item_ids))[self._items]
@@ -208,12 +256,13 @@ def count_votes(
         reasons[chosen & (reasons == Reason.COUNTS)] = reason
 
     rule_out(votes.corrected, Reason.CORRECTED)
-    rule_out(votes.kind == Kind.PRACTICE, Reason.PRACTICE)
+    pairs = votes.item.astype(np.int64) * len(votes.observers) + votes.observer
+    # Whoever practised on an item was told its answer.
+    rule_out(np.isin(pairs, pairs[votes.kind == Kind.PRACTICE]), Reason.PRACTICE)
     rule_out(votes.kind == Kind.TEST, Reason.TEST)
     rule_out(votes.kind == Kind.SET_ASIDE, Reason.SET_ASIDE_IN_ITS_FILE)
     rule_out(votes.kind == Kind.REPEAT, Reason.REPEAT)
 
-    pairs = votes.item.astype(np.int64) * len(votes.observers) + votes.observer
     _, first_of_pair, pair = np.unique(pairs, return_index=True, return_inverse=True)
     arrival = first_of_pair[pair]  # a correction keeps the place in the plan of the vote that it corrects
     rule_out(_earlier_ones(pair, np.arange(len(pair)), among=reasons == Reason.COUNTS) > 0, Reason.REPEAT)
@@ -226,7 +275,15 @@ def count_votes(
     rule_out(votes.label == CANNOT_JUDGE, Reason.CANNOT_JUDGE)
     before = _earlier_ones(votes.item, arrival, among=reasons == Reason.COUNTS)
     rule_out(before >= study.planned_votes, Reason.BEYOND_THE_PLAN)
-    return Count(votes, reasons)
+    boundary = boundary_of(study, len(votes.labels))
+    if boundary is None:
+        return Count(votes, reasons)
+
+    counts, shape = reasons == Reason.COUNTS, (len(votes.item_ids), len(votes.labels))
+    stops = follow(boundary, votes.item[counts], votes.label[counts], before[counts], shape)
+    collected_here = np.bincount(votes.item[counts & ~votes.final], minlength=shape[0]) > 0
+    rule_out((before >= stops.votes[votes.item]) & collected_here[votes.item], Reason.AFTER_THE_ITEM_WAS_DECIDED)
+    return Count(votes, reasons, stops)
 
 
 def _earlier_ones(keys: NDArray[np.integer], arrival: NDArray[np.intp], among: NDArray[np.bool_]) -> NDArray[np.intp]:

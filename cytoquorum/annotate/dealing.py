@@ -1,21 +1,28 @@
-"""Which images an observer sees next.
+"""Which images an observer sees next. The modes of a study differ only here.
 
-Items are shuffled, across patients, into blocks. Everyone takes the blocks in the same order, and each block in a
-random order of their own. So dealing costs the same in a study of any size, and half-finished work still overlaps.
+For a panel, items are shuffled, across patients, into blocks. Everyone takes the blocks in the same order, and each
+block in a random order of their own. So dealing costs the same in a study of any size, and half-finished work still
+overlaps. A crowd is dealt small hands of the items that still want votes, by `crowds/hands.py`.
 """
 
 import random
+import time
+from collections.abc import Sequence
 
 from django.db.models import Max, Min, QuerySet
 
-from cytoquorum.annotate.database import changing, insert_rows
+from cytoquorum.annotate.crowds import checks, hands, ordering, practice, reviewing, volunteers
+from cytoquorum.annotate.database import insert_rows, writing
+from cytoquorum.annotate.models.crowds import Crowd
 from cytoquorum.annotate.models.items import SHOWABLE, Item
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.models.votes import Import, Turn
+from cytoquorum.annotate.models.votes import Import, Kind, Turn
 
 BLOCK_SIZE = 200
 LOOK_AHEAD = 4  # the image on screen, and those that the page holds ready
+# How many open items each try at a hand looks through. The later tries are for when the first ones want no vote.
+SEARCHES = (3 * hands.HAND, *[400] * 8)
 
 # Plain SQL, since every vote asks for this: see `database.execute`.
 FRONT_OF_QUEUE = f"""
@@ -31,12 +38,24 @@ def waiting_turns(observer: Observer) -> QuerySet[Turn]:
     return Turn.objects.filter(observer=observer, answered=False)
 
 
+def front_of_queue(observer: Observer) -> list[Turn]:
+    return list(Turn.objects.raw(FRONT_OF_QUEUE, [observer.pk]))
+
+
 def next_turns(observer: Observer) -> list[Turn]:
     """The front of the observer's queue. It is refilled when it runs short."""
     while True:
-        turns = list(Turn.objects.raw(FRONT_OF_QUEUE, [observer.pk]))
-        if len(turns) == LOOK_AHEAD or not _deal_block(observer):
+        turns = front_of_queue(observer)
+        if len(turns) == LOOK_AHEAD or not _deal(observer):
             return turns
+
+
+def more_to_come(observer: Observer) -> bool:
+    """For someone whose queue is empty: whether it is worth their while to wait."""
+    if volunteers.must_slow_down(observer):
+        return True
+    study = observer.study
+    return study.mode != Study.Mode.PANEL and (hands.may_get_more(observer) or reviewing.is_due(Crowd.of(study)))
 
 
 def last_place(observer: Observer) -> int:
@@ -47,30 +66,78 @@ def first_place(observer: Observer) -> int:
     return waiting_turns(observer).aggregate(first=Min("place"))["first"] or 0
 
 
+def _deal(observer: Observer) -> bool:
+    """Add to the observer's queue, and say whether that is worth another look at it."""
+    if observer.practice == Observer.Practice.RUNNING or not (observer.practice or observer.answered):
+        with writing():
+            _lock(observer)
+            if observer.practice == Observer.Practice.RUNNING and not front_of_queue(observer):
+                practice.finish(observer)
+            elif items := practice.begin(observer):
+                _shuffle(items)
+                _append(observer, [checks.Showing(item, Kind.PRACTICE) for item in items])
+                return True
+    if observer.practice in (Observer.Practice.RUNNING, Observer.Practice.FAILED):
+        return False
+    if volunteers.must_slow_down(observer):
+        return False
+    return _deal_block(observer) if observer.study.mode == Study.Mode.PANEL else _deal_hand(observer)
+
+
+def _lock(observer: Observer) -> None:
+    """Their other device, or another observer, may have been here a moment ago."""
+    observer.study.blocks = hands.lock(observer.study).blocks
+    observer.refresh_from_db(fields=["blocks_dealt", "answered", "practice", "practice_scores"])
+
+
+def _deal_items(observer: Observer, crowd: Crowd, items: list[int]) -> None:
+    _shuffle(items)
+    _append(observer, checks.mix_in(observer, crowd, items))
+    observer.active_at = time.time()
+    observer.save(update_fields=["blocks_dealt", "rank_reached", "active_at"])
+
+
+def _append(observer: Observer, showings: Sequence[checks.Showing]) -> None:
+    start = last_place(observer) + 1
+    rows = [(observer.pk, place, item, int(kind), way) for place, (item, kind, way) in enumerate(showings, start)]
+    insert_rows(Turn, ["observer_id", "place", "item_id", "kind", "orientation"], rows)
+
+
+def _deal_hand(observer: Observer) -> bool:
+    crowd = Crowd.of(observer.study)
+    reviewing.keep_up(crowd)
+    ordering.keep_up(crowd)
+    for candidates in SEARCHES:
+        with writing():
+            _lock(observer)
+            hand = hands.choose(observer, candidates)
+            if hand:
+                _deal_items(observer, crowd, hand)
+        if hand != []:
+            return hand is not None
+    return False
+
+
 def _undealt(study: Study) -> QuerySet[Item]:
     return Item.objects.filter(SHOWABLE, study=study, block=None)
 
 
 def _deal_block(observer: Observer) -> bool:
-    """Add the observer's next block to their queue, and say whether there was one."""
-    study = observer.study
-    if observer.blocks_dealt >= study.blocks and not _undealt(study).exists():
+    if observer.blocks_dealt >= observer.study.blocks and not _undealt(observer.study).exists():
         return False
-    with changing(study):
-        # Their other device, or another observer, may have been here a moment ago.
-        observer.refresh_from_db(fields=["blocks_dealt"])
-        study.refresh_from_db(fields=["blocks"])
+    with writing():
+        _lock(observer)
+        study = observer.study
         if observer.blocks_dealt == study.blocks and not _form_block(study):
             return False
         block = Item.objects.filter(study=study, block=observer.blocks_dealt)
         voted = observer.votes.filter(item__in=block).exclude(imported__state=Import.State.WITHDRAWN)
-        items = list(set(block.values_list("id", flat=True)) - set(voted.values_list("item", flat=True)))
-        _shuffle(items)
-        start = last_place(observer) + 1
-        rows = [(observer.pk, item, place) for place, item in enumerate(items, start)]
-        insert_rows(Turn, ["observer_id", "item_id", "place"], rows)
+        had = {
+            *voted.values_list("item", flat=True),
+            *observer.turns.filter(item__in=block).values_list("item", flat=True),
+        }
         observer.blocks_dealt += 1
-        observer.save(update_fields=["blocks_dealt"])
+        _deal_items(observer, Crowd.of(study), list(set(block.values_list("id", flat=True)) - had))
     return True
 
 

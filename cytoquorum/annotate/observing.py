@@ -4,33 +4,50 @@ from collections.abc import Collection
 from typing import Any
 
 from cytoquorum.annotate import dealing, pictures
+from cytoquorum.annotate.crowds import hands, practice
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.models.votes import Kind
 
 
 def queue_for(observer: Observer, have: Collection[str] = ()) -> dict[str, Any]:
     """The observer's next turns, with the pictures of those whose tokens are not in `have`.
 
-    The state is open, finished, paused, closed, or instructions when there is a version to accept.
+    The state is one of: open; waiting, while others hold all the images that want votes; finished; paused or closed,
+    as the study is; held, if this observer is paused; failed, after the practice; or instructions, when there is a
+    version to accept. Hidden tests and repeats look like any other turn, and count toward `answered` like any other.
     """
     study = observer.study
+    turns = []
     if study.state != Study.State.OPEN:
-        state, turns = study.state, []
+        state = study.state
+    elif observer.paused:
+        state = "held"
     elif observer.accepted_version != study.instructions_version:
-        state, turns = "instructions", []
+        state = "instructions"
     else:
+        if study.mode != Study.Mode.PANEL and hands.is_stale(observer):
+            hands.give_back(observer=observer, keep=have)
         turns = dealing.next_turns(observer)
-        state = "open" if turns else "finished"
+        state = "open" if turns else _why_empty(observer)
     return {
         "state": state,
         "answered": observer.answered,
+        "practice": practice.standing(observer),
         "turns": [
             {
                 "token": turn.token,
                 "may_decline": turn.may_decline,
                 "correction": turn.corrects_id is not None,
+                "practice": turn.kind == Kind.PRACTICE,
                 "picture": None if turn.token in have else pictures.for_observer(observer, turn),
             }
             for turn in turns
         ],
     }
+
+
+def _why_empty(observer: Observer) -> str:
+    if observer.practice == Observer.Practice.FAILED:
+        return "failed"
+    return "waiting" if dealing.more_to_come(observer) else "finished"

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, F, Q, Sum
 from django.db.models.functions import Least
 
 from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate.crowds import practice
 from cytoquorum.annotate.database import changing, log, writing
 from cytoquorum.annotate.models.accounts import Link, User
 from cytoquorum.annotate.models.items import SHOWABLE
@@ -98,10 +99,18 @@ def leave_out(*, observer: Observer, by: User | None, reason: str) -> None:
         log(observer.study, by, f"Left out {observer.name}: {observer.left_out_reason}")
 
 
+def pause(*, observer: Observer, by: User | None, reason: str) -> None:
+    """Leave them out, and show them no more images either, until they are brought back."""
+    with changing(observer.study):
+        observer.paused, observer.left_out_reason = True, observer.left_out_reason or f"Paused. {reason}".strip()
+        observer.save(update_fields=["paused", "left_out_reason"])
+        log(observer.study, by, f"Paused {observer.name}. {reason}".strip())
+
+
 def bring_back(*, observer: Observer, by: User | None, reason: str = "") -> None:
     with changing(observer.study):
-        observer.left_out_reason = ""
-        observer.save(update_fields=["left_out_reason"])
+        observer.left_out_reason, observer.paused = "", False
+        observer.save(update_fields=["left_out_reason", "paused"])
         log(observer.study, by, f"Counted {observer.name} again{': ' + reason if reason else '.'}")
 
 
@@ -131,9 +140,10 @@ def recount(*, observer: Observer) -> None:
     shown = Q(imported=None) | Q(imported__state=Import.State.COMPLETE)
     with writing():
         votes = observer.votes.filter(shown, kind=Kind.REGULAR, corrects=None)
+        answered = votes.values("item").distinct().count() + F("checks")
         timed = votes.exclude(seconds=None).aggregate(timed=Count("id"), seconds=Sum(Least("seconds", LONGEST_LOOK)))
         Observer.objects.filter(pk=observer.pk).update(
-            answered=votes.values("item").distinct().count(), timed=timed["timed"], seconds=timed["seconds"] or 0
+            answered=answered, timed=timed["timed"], seconds=timed["seconds"] or 0
         )
 
 
@@ -141,21 +151,32 @@ def recount(*, observer: Observer) -> None:
 class Workload:
     observer: Observer
     done: int
-    total: int
+    total: int | None  # in a crowd, nobody has a share of their own
     pace: float  # seconds for an image
 
     @property
     def seconds_left(self) -> float:
-        return (self.total - self.done) * self.pace
+        return 0 if self.total is None else (self.total - self.done) * self.pace
 
 
 def workloads(study: Study) -> list[Workload]:
     """How much each observer has done, and how long the rest will take at their own pace."""
     observers = list(study.observers.select_related("user"))
-    total = study.items.filter(SHOWABLE).count()
-    timed = sum(observer.timed for observer in observers)
-    usual = sum(observer.seconds for observer in observers) / timed if timed >= 10 else USUAL_LOOK
-    return [
-        Workload(one, one.answered, max(total, one.answered), one.seconds / one.timed if one.timed >= 10 else usual)
-        for one in observers
-    ]
+    items = study.items.filter(SHOWABLE).count() if study.mode == Study.Mode.PANEL else None
+    practised = practice.items_of(study).count()
+    usual = usual_pace(study)
+
+    def workload(observer: Observer) -> Workload:
+        pace = observer.seconds / observer.timed if observer.timed >= 10 else usual
+        if items is None:
+            return Workload(observer, observer.answered, None, pace)
+        done = observer.answered - observer.checks
+        return Workload(observer, done, max(items - practised * bool(observer.practice), done), pace)
+
+    return [workload(observer) for observer in observers]
+
+
+def usual_pace(study: Study) -> float:
+    """Seconds for an image."""
+    totals = study.observers.aggregate(timed=Sum("timed", default=0), seconds=Sum("seconds", default=0))
+    return totals["seconds"] / totals["timed"] if totals["timed"] >= 10 else USUAL_LOOK

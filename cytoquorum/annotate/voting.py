@@ -4,11 +4,12 @@ import time
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate import dealing
+from cytoquorum.annotate.crowds import hands
 from cytoquorum.annotate.database import changing, execute
 from cytoquorum.annotate.models.items import Flag
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Label, Study
-from cytoquorum.annotate.models.votes import Turn, Vote
+from cytoquorum.annotate.models.votes import Kind, Turn, Vote
 from cytoquorum.annotate.people import LONGEST_LOOK
 
 
@@ -19,7 +20,8 @@ def cast_vote(
     label_id: int | None,
     seconds: float | None = None,
     display_changed: bool = False,
-) -> None:
+    sure: bool | None = None,
+) -> Turn:
     """Record a vote, or with no label "cannot judge". When this returns, it is on the disk."""
     study = observer.study
     own_label = Label.objects.raw("SELECT id FROM annotate_label WHERE id = %s AND study_id = %s", [label_id, study.pk])
@@ -30,7 +32,7 @@ def cast_vote(
         if turn.answered:
             if turn.vote.label_id != label_id:
                 raise InputError("You already answered that image in another window, and that answer stands.")
-            return
+            return turn
         _check_open(observer)
         if label_id is None and not turn.may_decline:
             raise InputError("Skip an image once, or flag it, before you mark it as impossible to judge.")
@@ -47,13 +49,24 @@ def cast_vote(
             cast_at=time.time(),
             unblinded=observer.unblinded,
             display_changed=display_changed,
+            sure=sure if label_id else None,
         )
         execute("UPDATE annotate_turn SET answered = TRUE WHERE id = %s", turn.pk)
-        if turn.corrects_id is None:
-            totals = "answered = answered + 1, timed = timed + %s, seconds = seconds + %s"
-            look = int(seconds is not None), min(seconds or 0, LONGEST_LOOK)
-            execute(f"UPDATE annotate_observer SET {totals} WHERE id = %s", *look, observer.pk)
-            observer.answered += 1
+        if study.mode != Study.Mode.PANEL:
+            execute("UPDATE annotate_item SET deal_after = %s WHERE id = %s", hands.OPEN, turn.item_id)
+            if hands.is_stale(observer):  # the answers to the page's next images may be on their way
+                hands.give_back(observer=observer, keep=[turn.token for turn in dealing.front_of_queue(observer)])
+        if turn.corrects_id is None and turn.kind != Kind.PRACTICE:
+            _add_to_totals(observer, turn, seconds)
+    return turn
+
+
+def _add_to_totals(observer: Observer, turn: Turn, seconds: float | None) -> None:
+    totals = "answered = answered + 1, checks = checks + %s, timed = timed + %s, seconds = seconds + %s, active_at = %s"
+    values = int(turn.kind != Kind.REGULAR), int(seconds is not None), min(seconds or 0, LONGEST_LOOK), time.time()
+    execute(f"UPDATE annotate_observer SET {totals} WHERE id = %s", *values, observer.pk)
+    observer.answered += 1
+    observer.active_at = values[-1]
 
 
 def skip(*, observer: Observer, token: str) -> None:
@@ -62,6 +75,8 @@ def skip(*, observer: Observer, token: str) -> None:
         turn = _own_turn(observer, token)
         if not turn.answered and not turn.may_decline:
             Turn.objects.filter(pk=turn.pk).update(may_decline=True, place=dealing.last_place(observer) + 1)
+            # Its hidden repeat would no longer be well apart from it.
+            dealing.waiting_turns(observer).filter(item=turn.item_id, kind=Kind.REPEAT).exclude(pk=turn.pk).delete()
 
 
 def undo(*, observer: Observer, token: str) -> None:
@@ -69,11 +84,15 @@ def undo(*, observer: Observer, token: str) -> None:
     with changing(observer.study):
         _check_open(observer)
         turn = _own_turn(observer, token)
+        if turn.kind == Kind.PRACTICE and turn.answered:
+            raise InputError("An answer in the practice can't be changed.")
         front = dealing.first_place(observer) - 1
         if not turn.answered:
             Turn.objects.filter(pk=turn.pk).update(may_decline=False, place=front)
         else:
-            again = {"observer": observer, "item_id": turn.item_id, "kind": turn.kind, "may_decline": turn.may_decline}
+            again = {
+                name: getattr(turn, name) for name in ("observer_id", "item_id", "kind", "orientation", "may_decline")
+            }
             Turn.objects.get_or_create(corrects=turn.vote, defaults={**again, "place": front})
 
 
@@ -95,5 +114,7 @@ def _own_turn(observer: Observer, token: str) -> Turn:
 def _check_open(observer: Observer) -> None:
     if observer.study.state != Study.State.OPEN:
         raise InputError(f"The study is {observer.study.state}, and takes no answers.")
+    if observer.paused:
+        raise InputError("The coordinator has paused your part in this study.")
     if not observer.accepted_version:
         raise InputError("Read and accept the instructions first.")

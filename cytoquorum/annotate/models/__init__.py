@@ -1,10 +1,11 @@
 """The tables, by subject. Importing the modules here is what makes Django see them."""
 
-from . import accounts, classifiers, exports, fields, items, jobs, observers, paintings, results, studies, votes
+from . import accounts, classifiers, crowds, exports, fields, items, jobs, observers, paintings, results, studies, votes
 
 __all__ = [
     "accounts",
     "classifiers",
+    "crowds",
     "exports",
     "fields",
     "items",

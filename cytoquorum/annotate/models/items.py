@@ -33,13 +33,19 @@ class Item(models.Model):
     held_back = models.BooleanField(default=False)  # there for a model to label, and not (yet) for observers
     rank = models.IntegerField(default=random_rank)  # items are dealt from the lowest rank up
     block = models.PositiveIntegerField(null=True)  # None until the first observer gets that far
+    # In crowd mode: 0 if it may want a vote, None if it wants none, else the time at which others' hold on it lapses.
+    deal_after = models.FloatField(null=True, default=0)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["study", "name"], name="one_item_of_a_name"),
             models.CheckConstraint(condition=Q(pixel_size_um__gt=0), name="pixels_have_a_size"),
         ]
-        indexes = [models.Index(fields=["study", "block", "rank"], name="items_in_dealing_order")]
+        indexes = [
+            models.Index(fields=["study", "block", "rank"], name="items_in_dealing_order"),
+            models.Index(fields=["study", "rank"], condition=Q(deal_after=0) & SHOWABLE, name="open_items"),
+            models.Index(fields=["study", "deal_after"], condition=Q(deal_after__gt=0), name="held_items"),
+        ]
 
 
 class Flag(models.Model):

@@ -18,6 +18,12 @@ class Observer(models.Model):
         DEFICIENT = "deficient", "I have trouble telling some colours apart"
         UNKNOWN = "unknown", "I don't know"
 
+    class Practice(models.TextChoices):
+        RUNNING = "running"
+        PASSED = "passed"
+        FAILED = "failed"
+        WAIVED = "waived"  # a coordinator let them in
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="observers")
     name = models.CharField(max_length=200)
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="seats")
@@ -27,9 +33,15 @@ class Observer(models.Model):
     accepted_version = models.PositiveIntegerField(default=0)  # of the instructions; 0 until they accept
     unblinded = models.BooleanField(default=False)  # has seen the results
     left_out_reason = models.TextField(blank=True)
+    paused = models.BooleanField(default=False)  # left out, and dealt nothing either
+    practice = models.CharField(max_length=8, choices=Practice, blank=True)
+    practice_scores = models.JSONField(default=list)  # [right, asked] for each finished attempt
     blocks_dealt = models.PositiveIntegerField(default=0)
+    rank_reached = models.IntegerField(default=0)  # in crowd mode, where their last hand ended
+    active_at = models.FloatField(default=0)  # Unix time of their last answer or hand
     # Running totals, so that no page has to count millions of votes.
     answered = models.PositiveIntegerField(default=0)
+    checks = models.PositiveIntegerField(default=0)  # those of `answered` that were hidden tests or repeats
     timed = models.PositiveIntegerField(default=0)
     seconds = models.FloatField(default=0)
 

@@ -24,15 +24,19 @@ class Turn(models.Model):
 
     token = models.CharField(max_length=32, unique=True, default=new_token)
     observer = models.ForeignKey(Observer, models.CASCADE, related_name="turns")
-    item = models.ForeignKey(Item, models.CASCADE, related_name="turns")
+    item = models.ForeignKey(Item, models.CASCADE, related_name="turns", db_index=False)
     kind = models.PositiveSmallIntegerField(choices=Kind, default=Kind.REGULAR)
     place = models.IntegerField()  # in the observer's queue
+    orientation = models.PositiveSmallIntegerField(default=0)  # bits: 1 mirrored, 2 upside down, 4 transposed
     corrects = models.OneToOneField("Vote", models.CASCADE, null=True, related_name="correction_turn")
     may_decline = models.BooleanField(default=False)  # skipped or flagged once, so "cannot judge" is on offer
     answered = models.BooleanField(default=False)
 
     class Meta:
-        indexes = [models.Index(fields=["observer", "place"], condition=Q(answered=False), name="waiting_turns")]
+        indexes = [
+            models.Index(fields=["observer", "place"], condition=Q(answered=False), name="waiting_turns"),
+            models.Index(fields=["item", "observer"], name="turns_of_an_item"),
+        ]
 
 
 class Import(models.Model):
@@ -45,7 +49,6 @@ class Import(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="imports")
     name = models.TextField()
-    digest = models.CharField(max_length=64)
     state = models.CharField(max_length=10, choices=State, default=State.WRITING)
     planned_votes = models.PositiveIntegerField(default=0)  # its items are final until the plan is raised above this
     report = models.JSONField(default=dict)
@@ -53,7 +56,7 @@ class Import(models.Model):
 
 
 class Vote(models.Model):
-    """Never changed and never deleted. `counting.py` decides whether it counts."""
+    """Never changed, and deleted only by undoing the import that brought it. `counting.py` decides if it counts."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="votes")
     item = models.ForeignKey(Item, models.RESTRICT, related_name="votes", db_index=False)
