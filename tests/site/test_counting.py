@@ -99,7 +99,7 @@ def test_counting_agrees_with_a_plain_loop(coordinator, seed):
     for _ in range(40):
         choices = {"item": rng.choice(study_items), "observer": rng.choice(seats), "label": rng.choice(labels)}
         Vote.objects.create(study=study, kind=rng.choice([Kind.REGULAR] * 4 + list(Kind)), **choices)
-    seen, expected = set(), []
+    seen, expected = {(vote.item, vote.observer) for vote in study.votes.filter(kind=Kind.PRACTICE)}, []
     for vote in study.votes.filter(kind=Kind.REGULAR).order_by("id"):
         usable = (vote.item, vote.observer) not in seen and vote.label and not vote.observer.left_out_reason
         seen.add((vote.item, vote.observer))

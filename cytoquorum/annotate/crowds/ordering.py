@@ -30,7 +30,7 @@ def random_share(study: Study) -> set[int] | None:
 
 def every_nth(study: Study, step: int) -> QuerySet[Item]:
     """A random sample. It is untouched by the model's order if `step` is a multiple of ONE_IN."""
-    return study.items.alias(remainder=F("rank") % step).filter(remainder=0)
+    return study.items.alias(remainder=F("rank") % step).filter(remainder=0, rank__gte=0)
 
 
 def keep_up(crowd: Crowd) -> None:
@@ -49,7 +49,8 @@ def reorder(job: Job, progress: Progress) -> None:
     if training is None or not Crowd.of(study).least_sure_first:
         return
     begun = Exists(Turn.objects.filter(item=OuterRef("pk"))) | Exists(Vote.objects.filter(item=OuterRef("pk")))
-    movable = study.items.alias(remainder=F("rank") % ONE_IN).filter(SHOWABLE, ~begun, remainder__gt=0)
+    # A rank below 0 was given by hand, to put the item first.
+    movable = study.items.alias(remainder=F("rank") % ONE_IN).filter(SHOWABLE, ~begun, remainder__gt=0, rank__gt=0)
     ranks = dict(movable.order_by("rank").values_list("id", "rank")[:MOST_ORDERED])
     doubts = uncertainty(study, ranks, progress)
     with writing():
