@@ -6,6 +6,7 @@ from cytoquorum.annotate.views import (
     accounts,
     classifiers,
     crowd,
+    deleting,
     exports,
     fields,
     images,
@@ -17,6 +18,7 @@ from cytoquorum.annotate.views import (
     results,
     studies,
     study_settings,
+    viewer,
     vote_imports,
 )
 
@@ -35,7 +37,7 @@ STUDY_PAGES = [
 ]
 
 urlpatterns = [
-    path("observe/<slug:slug>/", include(observe)),
-    *[path("", include(module)) for module in (accounts, links, studies)],
+    *[path("observe/<slug:slug>/", include(module)) for module in (observe, viewer)],
+    *[path("", include(module)) for module in (accounts, links, studies, deleting)],
     *[path("studies/<slug:slug>/", include(module)) for module in STUDY_PAGES],
 ]

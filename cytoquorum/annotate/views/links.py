@@ -4,7 +4,7 @@ from django import forms
 from django.contrib.auth import login, password_validation
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import path
 from django.views.decorators.cache import never_cache
 
 from cytoquorum.annotate import accounts
@@ -51,7 +51,7 @@ def _enter(request: Request, link: Link, user: User) -> HttpResponse:
     if study is None:
         return redirect("home")
     observing = link.kind in (Link.Kind.INVITE, Link.Kind.JOIN) or not study.coordinators.contains(user)
-    return redirect(reverse("observe", args=[study.slug]) if observing else study)
+    return redirect("observe" if observing else "dashboard" if link.kind == Link.Kind.DEMO else "study", study.slug)
 
 
 @public
