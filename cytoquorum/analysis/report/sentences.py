@@ -81,11 +81,12 @@ def consensus(analysis: Analysis) -> str:
     found, panel = analysis.consensus, analysis.panel
     labels, alpha = max(len(analysis.labels), 2), analysis.settings.alpha
     final, provisional = found.count(CONSENSUS), found.count(PROVISIONAL)
-    if consensus_limit(panel, labels, alpha) is None and not final + provisional:
-        needed = fewest_votes(labels, alpha)
+    needed, possible = fewest_votes(labels, alpha), min(panel, len(analysis.voters))
+    if possible < needed and not final + provisional:
         return (
-            f"With {counted(panel, 'vote')} for an item, even a unanimous label could be chance (α = {alpha:g}), so "
-            f"there is no consensus set: that takes {counted(needed - panel, 'more observer')}. The unanimous set has "
+            f"With {counted(possible, 'vote')} for an item, even a unanimous label could be chance (α = {alpha:g}), so "
+            f"there is no consensus set{' yet' if panel >= needed else ''}: that takes "
+            f"{counted(needed - possible, 'more observer')}. The unanimous set has "
             f"{counted(found.pick('unanimous')[0].sum(), 'item')}, and the majority set "
             f"{found.pick('majority')[0].sum():,}."
         )

@@ -133,4 +133,4 @@ def test_agreement_under_early_stopping_is_that_of_the_full_panel(labels):
     for name in ("mean_agreement", "fleiss_kappa", "krippendorff_alpha", "gwet_ac1"):
         interval = getattr(corrected.coefficients, name)
         assert interval.low < getattr(full.coefficients, name).value < interval.high
-    assert naive.coefficients.mean_agreement.value < full.coefficients.mean_agreement.value - 0.03
+    assert naive.coefficients.mean_agreement.value < corrected.coefficients.mean_agreement.low

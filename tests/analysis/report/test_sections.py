@@ -93,6 +93,11 @@ def test_a_study_under_way_says_that_the_set_can_shrink():
     assert list(consensus_csv(analysis, "consensus")[1]) == []
 
 
+def test_a_plan_with_too_few_observers_so_far_says_how_many_more_it_takes():
+    said = headline(analyze(table_of([[0, 0, 0], [0, 1, 1]]), planned=11))
+    assert "no consensus set yet: that takes 2 more observers. The unanimous set has 1 item" in " ".join(said)
+
+
 def test_growth_follows_the_times_of_the_votes():
     growth = analyze(table_of([[1, 0, 0, 0, 0, 0]], cast_at=np.arange(6.0)[::-1]), planned=6).growth
     assert growth.provisional.tolist() == [0, 0, 0, 0, 0, 1, 0]
