@@ -20,7 +20,7 @@ def voted(study):
 
 
 def numbers(page):
-    return "".join(re.findall(r"<strong>cell_(\d)\.png", page))
+    return "".join(re.findall(r'class="name">cell_(\d)\.png', page))
 
 
 def test_the_most_disputed_come_first_and_filters_combine(signed_in, voted):

@@ -33,7 +33,7 @@ def _lowest(name: str, sign: int = 1) -> Callable[[dict[str, Any]], Any]:
 
 
 ORDERS: dict[str, tuple[str, Callable[[dict[str, Any]], Any]]] = {
-    "": ("Those who stand apart first", lambda row: not row.get("apart")),
+    "": ("Outliers first", lambda row: not row.get("apart")),
     "name": ("Name", lambda row: row["observer"].name.casefold()),
     "votes": ("Most votes", lambda row: -row.get("votes", 0)),
     "agreement": ("Lowest agreement", _lowest("agreement")),
