@@ -75,5 +75,6 @@ def analysis_of(count: Count, *, models: bool = True, **settings: Any) -> Analys
         "left_out": {observer.name: observer.left_out_reason for observer in those_with(Reason.OBSERVER_LEFT_OUT)},
         "repeats": table_of(judged & (count.reasons == Reason.REPEAT) & present[votes.observer]),
         "truth": truths.true_labels(study, table, votes.labels),
+        **count.stopping,
     }
     return analyze(table, **own | (models_as_observers(count) if models else {}) | settings)

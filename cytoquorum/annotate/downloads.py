@@ -3,11 +3,12 @@
 import secrets
 import tempfile
 import zipfile
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 
 from django.core.files.base import ContentFile, File
 from django.core.files.storage import default_storage
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from cytoquorum.analysis.errors import InputError
@@ -17,7 +18,7 @@ from cytoquorum.annotate.analysing import analysis_of, count_for, not_counted
 from cytoquorum.annotate.charts import csv_bytes
 from cytoquorum.annotate.counting import load_votes
 from cytoquorum.annotate.database import writing
-from cytoquorum.annotate.jobs import ACTIVE, Task, task
+from cytoquorum.annotate.jobs import ACTIVE, task
 from cytoquorum.annotate.models.jobs import Job, Queue
 from cytoquorum.annotate.models.studies import Study
 
@@ -36,7 +37,7 @@ def make_file(job: Job, progress: Progress, page: str, cohort: str, name: str, k
         data = csv_bytes(*content.tables[name].for_csv())
     else:
         raise InputError("That chart or table is no longer part of the results.")
-    _remove_old(make_file, job.study)
+    remove_old(job.study, before=timezone.now() - KEPT_FOR)
     return {f"{name}.{kind}": _keep(job.study, f"{name}.{kind}", ContentFile(data))}
 
 
@@ -59,7 +60,7 @@ def make_report(job: Job, progress: Progress, cohort: str) -> dict[str, str]:
             for name, data in files:
                 archive.writestr(name, data)
             page = archive.read("report.html")
-        _remove_old(make_report, study)
+        remove_old(study, before=timezone.now() - KEPT_FOR)
         made = {"report.html": ContentFile(page), "report.zip": File(scratch)}
         return {name: _keep(study, name, content) for name, content in made.items()}
 
@@ -68,8 +69,12 @@ def _keep(study: Study, name: str, content: File) -> str:
     return default_storage.save(f"{study.folder}/downloads/{secrets.token_hex(8)}{PurePosixPath(name).suffix}", content)
 
 
-def _remove_old(kind: Task, study: Study) -> None:
-    for old in kind.jobs(study).exclude(state__in=ACTIVE).filter(created_at__lt=timezone.now() - KEPT_FOR):
+def jobs_of(study: Study) -> QuerySet[Job]:
+    return study.jobs.filter(task__in=[make_file.name, make_report.name])
+
+
+def remove_old(study: Study, *, before: datetime) -> None:
+    for old in jobs_of(study).exclude(state__in=ACTIVE).filter(created_at__lt=before):
         for file in (old.result or {}).values():
             default_storage.delete(file)
         with writing():

@@ -28,6 +28,7 @@ from cytoquorum.annotate import gallery
 from cytoquorum.annotate.analysing import analysis_of, count_for, not_counted
 from cytoquorum.annotate.charts import pixel_size
 from cytoquorum.annotate.counting import Count, Reason, load_votes
+from cytoquorum.annotate.crowds import oversight
 from cytoquorum.annotate.models.studies import Study
 
 MOST_ROWS = 60  # of a table on a page; its download has them all
@@ -76,11 +77,13 @@ def results_of(study: Study, cohort: str) -> Results:
 
 
 def build(page: str, results: Results) -> Content:
-    """`page` is a name in PAGES or SECTIONS, or "observer-" and an observer's id."""
+    """`page` is a name in PAGES, `oversight.PAGES` or SECTIONS, or "observer-" and an observer's id."""
     any_votes = len(results.count.table) > 0
     content = Content({"any_votes": any_votes, "sections": [], "not_counted": not_counted(results.count)})
     content.shown["beyond_the_plan"] = bool((results.count.reasons == Reason.BEYOND_THE_PLAN).any())
-    if page.startswith("observer-"):
+    if page in oversight.PAGES:
+        content.shown |= oversight.PAGES[page](results.count)
+    elif page.startswith("observer-"):
         _observer(content, results, int(page.removeprefix("observer-")))
     elif page == "gallery":
         content.arrays = gallery.pack_index(results.count, results.analysis if any_votes else None)
@@ -150,7 +153,7 @@ def _summary(content: Content, results: Results) -> None:
     tables = [counts, *(replace(table, detail=True) for table in others[:1])]
     content.shown |= {
         "headline": sentences.headline(analysis),
-        "figures": _figures(analysis) if analysis.coefficients.items else [],
+        "figures": _figures(results) if analysis.coefficients.items else [],
         "statuses": [
             {"key": STATUSES[status], "name": name, "colour": colour, "items": found.count(status)}
             for status, (name, colour) in item_charts.STATUS_LOOKS.items()
@@ -161,8 +164,9 @@ def _summary(content: Content, results: Results) -> None:
     _add_section(content, results, Section("summary", "", [], charts, tables))
 
 
-def _figures(analysis: Analysis) -> list[tuple[str, str, str]]:
+def _figures(results: Results) -> list[tuple[str, str, str]]:
     """The headline figures: each one's name, its value, and a line below it."""
+    analysis = results.analysis
     found, unanimity = analysis.coefficients, analysis.unanimity
     median, highest = (written(value, SHARE) for value in analysis.median_and_max)
     agreed = analysis.consensus.pick("consensus")[1]
@@ -177,7 +181,7 @@ def _figures(analysis: Analysis) -> list[tuple[str, str, str]]:
         _coefficient("Fleiss' kappa", found.fleiss_kappa),
         _coefficient("Krippendorff's alpha", found.krippendorff_alpha),
         ("Consensus items", written(by_label.sum(), COUNT), split),
-        ("Consensus limit", *_limit(analysis)),
+        ("Consensus limit", *_limit(analysis, results.count)),
         ("Unanimous items", written(unanimity.observed, COUNT), "" if np.isnan(unanimity.expected) else expected),
     ]
 
@@ -187,9 +191,9 @@ def _coefficient(name: str, figure: Interval) -> tuple[str, str, str]:
     return name, cell["text"], cell["interval"] and f"95% interval {cell['interval']}"
 
 
-def _limit(analysis: Analysis) -> tuple[str, str]:
-    if analysis.settings.settled is not None:
-        return "Early stop", f"chance level below {analysis.settings.alpha:g}"
+def _limit(analysis: Analysis, count: Count) -> tuple[str, str]:
+    if rule := count.boundary:
+        return "Stop early", f"{rule.describe()}; chance level {rule.chance_level:.3g} for one label"
     panel, labels, alpha = analysis.panel, max(len(analysis.labels), 2), analysis.settings.alpha
     limit, level = consensus_limit(panel, labels, alpha), chance_level(panel, labels, alpha)
     if limit is None or level is None:

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from cytoquorum.analysis.figures.chart import Chart
 from cytoquorum.analysis.progress import Progress
-from cytoquorum.annotate import charts
+from cytoquorum.annotate import charts, downloads
 from cytoquorum.annotate.database import writing
 from cytoquorum.annotate.jobs import task
 from cytoquorum.annotate.models.jobs import Job, Queue
@@ -76,6 +76,12 @@ def forget_failures(*, study: Study) -> None:
         refresh.jobs(study).filter(state=Job.State.FAILED).delete()
 
 
+def forget(*, study: Study) -> None:
+    """Delete all that was worked out, as when a name in it must go."""
+    _remove(study, Snapshot.objects.filter(study=study))
+    downloads.remove_old(study, before=timezone.now())
+
+
 def _rows(study: Study, page: str, cohort: str) -> QuerySet[Snapshot]:
     return Snapshot.objects.filter(study=study, page=page, cohort=cohort)
 
@@ -103,7 +109,8 @@ def refresh(job: Job, progress: Progress, page: str, cohort: str) -> None:
             _draw(study, page, cohort, content.charts[name])
             if time.monotonic() > patience and _someone_waits():
                 break
-        _remove_old(study)
+        others = Snapshot.objects.filter(study=study).exclude(page=SUMMARY, cohort="")
+        _remove(study, others.order_by("-started_at")[MOST_KEPT:])
     if stopped := [old.pk for old in _jobs(study, page, cohort) if not old.active]:
         with writing():
             Job.objects.filter(pk__in=stopped).delete()
@@ -148,9 +155,8 @@ def _draw(study: Study, page: str, cohort: str, chart: Chart) -> None:
     charts.discard(study, [gone] if gone else [])
 
 
-def _remove_old(study: Study) -> None:
-    others = Snapshot.objects.filter(study=study).exclude(page=SUMMARY, cohort="")
-    for row in others.order_by("-started_at").only("charts", "retired")[MOST_KEPT:]:
+def _remove(study: Study, rows: QuerySet[Snapshot]) -> None:
+    for row in rows.only("charts", "retired"):
         with writing():
             Snapshot.objects.filter(pk=row.pk).delete()
         charts.discard(study, [*row.charts.values(), *row.retired.values()])

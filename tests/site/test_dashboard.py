@@ -144,6 +144,8 @@ def test_old_snapshots_and_their_charts_are_removed(signed_in, study, monkeypatc
     summary = Snapshot.objects.get(page="summary")
     kept = {chart["key"] for chart in [*summary.charts.values(), *summary.retired.values()]}
     assert {name.split(".")[0] for name in default_storage.listdir(f"{study.folder}/charts")[1]} == kept
+    snapshots.forget(study=study)
+    assert not Snapshot.objects.exists() and not default_storage.listdir(f"{study.folder}/charts")[1]
 
 
 def test_a_snapshot_in_another_format_is_worked_out_again(signed_in, study):
@@ -184,6 +186,12 @@ def test_grades_groups_and_the_cut_off(signed_in, coordinator):
     assert "Who grades high or low" in opened(signed_in, f"{DASHBOARD}observers/")
     page = opened(signed_in, f"{DASHBOARD}groups/")
     assert column(page, "groups", "2 or more") == {"patient 0": "positive", "patient 1": "negative"}
+
+
+def test_under_early_stopping_the_rule_stands_in_for_the_limit(signed_in, coordinator):
+    cast(make_study(coordinator, planned_votes=11, mode=Study.Mode.EARLY), dict.fromkeys("abcdef", "yn"))
+    page = text_of(opened(signed_in, DASHBOARD))
+    assert "Consensus items 2 " in page and "Stop early 5 of 5" in page and "after the item was decided (2)" in page
 
 
 def test_a_truth_scores_the_observers_and_outlives_a_renamed_label(signed_in, study, coordinator, tmp_path):

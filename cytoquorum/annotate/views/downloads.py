@@ -46,8 +46,7 @@ def report(request: Request, study: Study) -> HttpResponseBase:
 
 @shows_results
 def made_file(request: Request, study: Study, pk: int, name: str) -> FileResponse:
-    makers = [downloads.make_file.name, downloads.make_report.name]
-    return _send(get_object_or_404(study.jobs, pk=pk, task__in=makers, state=Job.State.DONE), name)
+    return _send(get_object_or_404(downloads.jobs_of(study), pk=pk, state=Job.State.DONE), name)
 
 
 def _send(job: Job, name: str) -> FileResponse:
