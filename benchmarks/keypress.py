@@ -49,8 +49,7 @@ def label(name: str, page: Page, keys: list[str], sizes: list[int]) -> float:
     for _ in range(LABELS):
         for key in keys:
             page.keyboard.press(key)
-            page.wait_for_timeout(100)
-        page.wait_for_timeout(1000)
+            page.wait_for_timeout(1000)
         page.wait_for_function("() => !sessionStorage.pressed")
         times.append(float(page.evaluate("sessionStorage.took")))
     median = statistics.median(times)

@@ -17,6 +17,7 @@ from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.models.votes import Vote
+from cytoquorum.annotate.painter.demo import add_painted_study
 
 FIELDS = 12
 CUTOUT_SIZE = 100
@@ -51,6 +52,7 @@ def create_demo() -> tuple[Study, User, User]:
     cutting.cut_fields(study=study, by=coordinator, chosen=stored, size=CUTOUT_SIZE)
     _add_examples(study, coordinator, for_examples)
     _cast_votes(study, {field.name: field for field in simulated})
+    add_painted_study(by=coordinator)
 
     visitor = User.objects.create_user("visitor", name="Visitor")
     seat = people.join(study=study, user=visitor, cohort="newcomers")

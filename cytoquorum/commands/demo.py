@@ -33,6 +33,6 @@ def command(port: int) -> None:
             # Two names for this machine keep two sets of cookies, so one browser can be both people at once.
             click.echo(f"The coordinator, who sees the results:\n  http://127.0.0.1:{port}{links[0]}")
             click.echo(f"An observer, who votes:\n  http://localhost:{port}{links[1]}")
-            click.echo("Open both side by side. Everything in the demo is simulated. Stop it with Ctrl+C.")
+            click.echo("Open both side by side. The cells and their observers are simulated. Stop it with Ctrl+C.")
 
         server.serve("127.0.0.1", port, greet)

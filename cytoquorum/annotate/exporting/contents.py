@@ -39,8 +39,8 @@ class Contents:
             known = ", ".join(filter(None, cohorts)) or "none"
             raise InputError(f"There is no cohort called {options.cohort!r}. This study's cohorts: {known}.")
         self.count = count_votes(self.votes, cohorts=None if options.cohort is None else [options.cohort])
-        # A truth table goes by the items' real names.
-        self.analysis = analysis_of(self.count, truth=None) if options.public else analysis_of(self.count)
+        # A public report rests on the exported votes alone, so that anyone can make it again.
+        self.analysis = analysis_of(self.count, models=False, truth=None) if options.public else analysis_of(self.count)
         self.observers_shown = np.array(
             [options.cohort in (None, one.cohort) for one in self.votes.observers], dtype=bool
         )
