@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cytoquorum.analysis.agreement.arrays import Floats, Ints, cross_count, label_grid, ratio
+from cytoquorum.analysis.agreement.arrays import Floats, Ints, label_grid, ratio
 from cytoquorum.analysis.agreement.resampling import Interval, Resampler, interval
 from cytoquorum.analysis.votes.table import VoteTable
 
@@ -39,15 +39,23 @@ def _overlaps(marks: NDArray[np.bool_]) -> NDArray[np.float32]:
 
 
 def _sparse_shared_and_alike(table: VoteTable, who: Ints) -> tuple[Floats, Floats]:
-    from scipy import sparse
-
-    def overlaps(column: NDArray[np.integer], columns: int) -> Floats:
-        ones = np.ones(len(table), dtype=np.int32)
-        marks = sparse.csr_array((ones, (table.observer, column)), shape=(len(table.observers), columns))[who]
-        return (marks @ marks.T).toarray()
-
-    items, labels = len(table.items), len(table.labels)
-    return overlaps(table.item, items), overlaps(table.item.astype(np.int64) * labels + table.label, items * labels)
+    """The same above the diagonal, at a cost that follows the pairs of votes and not the size of a grid."""
+    people, labels = len(who), len(table.labels)
+    row = np.full(len(table.observers), -1)
+    row[who] = np.arange(people)
+    rows = row[table.observer]
+    packed = np.sort(((table.item.astype(np.int64) * people + rows) * labels + table.label)[rows >= 0])
+    rest, label = np.divmod(packed, labels)
+    item, rows = np.divmod(rest, people)
+    item = np.append(item, -1)
+    # An item's votes now lie together. Pair each with the next one, then with the next but one, and so on.
+    counts = np.zeros(people * people * 2, dtype=np.int64)
+    one, gap = np.arange(len(packed)), 1
+    while len(one := one[item[one + gap] == item[one]]):
+        np.add.at(counts, (rows[one] * people + rows[one + gap]) * 2 + (label[one] == label[one + gap]), 1)
+        gap += 1
+    unlike, alike = counts.reshape(people, people, 2).transpose(2, 0, 1).astype(np.float64)
+    return unlike + alike, alike
 
 
 def median_and_max(table: VoteTable, who: Ints) -> tuple[float, float]:
@@ -75,22 +83,26 @@ def compare_pairs(grid: NDArray[np.int16], labels: int, resampler: Resampler, *,
     """Agreement and Cohen's kappa (1960, weighted 1968) of every two rows that have an item in common."""
     steps = np.abs(np.subtract.outer(np.arange(labels), np.arange(labels)))
     distances = [np.minimum(steps, 1), steps, steps**2] if ordered else [np.minimum(steps, 1)]
-    shape = labels, resampler.bundles
+    # To look up by `label * slots + other label + 1`, where the slot for no vote gives no distance.
+    slots, bundles = labels + 1, resampler.bundles
+    lookups = [np.pad(distance, ((0, 0), (1, 0))).ravel().astype(np.float64) for distance in distances]
     pairs = []
     for first, row in enumerate(grid):
         seen = np.flatnonzero(row >= 0)
-        own, bundles = row[seen], resampler.bundle[seen]
+        own, bundle = row[seen].astype(np.int64), resampler.bundle[seen]
+        own_cell, other_cell, pair_cell = own * bundles + bundle, bundle * slots + 1, own * slots + 1
         for second in range(first + 1, len(grid)):
-            other = grid[second, seen]
-            both = np.flatnonzero(other >= 0)
-            if not len(both):
+            other = grid[second].take(seen)
+            if not (both := other >= 0).any():
                 continue
-            one, two, bundle = own[both], other[both], bundles[both]
-            apart = [np.bincount(bundle, distance[one, two], resampler.bundles) for distance in distances]
-            by_bundle = np.vstack([cross_count(one, bundle, shape), cross_count(two, bundle, shape), *apart])
-            ones, twos, observed = np.split(resampler.sums_of_bundles(by_bundle), [labels, 2 * labels])
+            by_bundle = [
+                np.bincount(own_cell, both, labels * bundles).reshape(labels, bundles),
+                np.bincount(other_cell + other, minlength=bundles * slots).reshape(bundles, slots)[:, 1:].T,
+                *(np.bincount(bundle, lookup.take(pair_cell + other), bundles) for lookup in lookups),
+            ]
+            ones, twos, observed = np.split(resampler.sums_of_bundles(np.vstack(by_bundle)), [labels, 2 * labels])
             common = ones.sum(axis=0)
             expected = [(ones * (distance @ twos)).sum(axis=0) for distance in distances]
             kappas = [interval(draws) for draws in 1 - ratio(observed * common, expected)]
-            pairs.append(Pair(first, second, len(both), interval(1 - ratio(observed[0], common)), *kappas))
+            pairs.append(Pair(first, second, int(common[0]), interval(1 - ratio(observed[0], common)), *kappas))
     return pairs

@@ -13,7 +13,7 @@ RESAMPLES = 1000
 FEWEST_GROUPS = 5  # with fewer, resampling groups says next to nothing
 # More units than this are dealt at random into this many bundles, and the bundles are resampled. Sums keep their
 # variance, and the cost no longer grows with the table.
-MOST_BUNDLES = 2000
+MOST_BUNDLES = 1000
 
 
 class Interval(NamedTuple):
@@ -28,7 +28,6 @@ class Resampler:
     """`unit` numbers the things that count as independent: an item's group, or else the item itself."""
 
     def __init__(self, item_ranks: Ints, groups: Sequence[str] | None, voted: np.ndarray, *, resample: bool) -> None:
-        self.resample = resample
         self.over_groups = False
         key = item_ranks
         if groups is not None:
@@ -40,13 +39,13 @@ class Resampler:
         used = np.bincount(key[voted], minlength=key.max(initial=0) + 1) > 0
         units = int(used.sum())
         self.unit = np.maximum(np.cumsum(used) - 1, 0)[key]
-        self.bundles = max(min(units, MOST_BUNDLES), 1)
+        self.bundles = max(min(units, MOST_BUNDLES), 1) if resample else 1
         self.bundle = (np.random.default_rng(SEED).permutation(max(units, 1)) % self.bundles)[self.unit]
 
     @cached_property
     def _weights(self) -> Floats:
         """How often each bundle is drawn, as (bundles, draws). The first draw is the data as they are."""
-        draws = RESAMPLES if self.resample and self.bundles > 1 else 0
+        draws = RESAMPLES if self.bundles > 1 else 0
         drawn = np.random.default_rng(SEED).integers(self.bundles, size=draws * self.bundles)
         counts = cross_count(drawn, np.repeat(np.arange(draws), self.bundles), (self.bundles, draws))
         return np.column_stack([np.ones(self.bundles), counts])

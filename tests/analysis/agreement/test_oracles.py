@@ -89,7 +89,7 @@ def test_means_weight_each_pair_by_its_common_items(case):
 def test_sparse_and_dense_counts_of_pairs_are_equal(case):
     _, analysis = case
     dense = pairs.shared_and_alike(analysis.grid, len(analysis.labels))
-    np.testing.assert_array_equal(pairs._sparse_shared_and_alike(analysis.table, analysis.shown), dense)
+    np.testing.assert_array_equal(pairs._sparse_shared_and_alike(analysis.table, analysis.shown), np.triu(dense, 1))
 
 
 def test_each_observer_is_scored_against_the_others_only(case):
