@@ -2,8 +2,8 @@
 
 import time
 import uuid
-from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 import numpy as np
 from django.db.models import F, Q
@@ -20,6 +20,7 @@ from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.classifiers import Retraining, Training
 from cytoquorum.annotate.models.jobs import Job, Queue
 from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.storage.base import default_storage
 
 if TYPE_CHECKING:
     from cytoquorum.analysis.cutouts.evaluation import Evaluation
@@ -77,7 +78,7 @@ def retrain_paper(job: Job, progress: Progress) -> None:
         _forget_failures(job)
 
 
-def _after_rest(started: float) -> Any:
+def _after_rest(started: float) -> datetime:
     return timezone.now() + timedelta(seconds=REST * (time.monotonic() - started))
 
 
@@ -164,4 +165,4 @@ def _retire(training: Training, items_now: int) -> None:
         else:
             own_row.update(summary=None, folder="")
     if training.folder:
-        files.remove_folder(training.folder)
+        default_storage.remove_folder(training.folder)

@@ -60,7 +60,7 @@ def command(
     from cytoquorum.analysis.cutouts import study
 
     with progress_bar() as progress:
-        data = _read(**inputs, progress=progress)
+        data = read_study(**inputs, progress=progress)
         if out:
             out.mkdir(parents=True, exist_ok=True)
         if experiment == "consensus":
@@ -78,7 +78,7 @@ def command(
         _print(summary, out)
 
 
-def _read(
+def read_study(
     *,
     images: Path,
     votes: tuple[Path, ...],
@@ -127,7 +127,9 @@ def _read(
         data = gather(
             panel,
             recipe,
-            lambda wanted: measure(recipe, [cutouts[file] for file in file_of[wanted]], progress=progress),
+            lambda wanted: measure(
+                recipe, [cutouts[file] for file in file_of[wanted]], all_cores=True, progress=progress
+            ),
             among=file_of >= 0,
         )
     if lacking := [item for item in table.items if item not in matches]:

@@ -42,7 +42,7 @@ def command(
         path.parent.mkdir(parents=True, exist_ok=True)
     with open_folder(images) as folder, progress_bar() as progress:
         cutouts, groups = describe_files(folder.images, items, group)
-        measured = measure(model.recipe, cutouts, strict=True, progress=progress)
+        measured = measure(model.recipe, cutouts, strict=True, all_cores=True, progress=progress)
     if not measured.usable.any():
         raise InputError(measured.notes[-1])
     names = [file.name for file in folder.images]

@@ -94,7 +94,7 @@ def cross_validate(
     for place, (name, learn) in enumerate(chosen.items()):
         pooled = Answers(np.empty(len(rows), np.int64), np.empty(labelled.tallies.shape), np.empty(len(rows)))
         for number, (train, test) in enumerate(folds):
-            step = f"Testing: {MODEL_NAMES[f'paper_{name}' if paper else name]}"
+            step = f"{MODEL_NAMES[f'paper_{name}' if paper else name]}, fold {number + 1}"
             progress(step, place * len(folds) + number, len(chosen) * len(folds))
             # The mixture sees every training item, so that no observer has a say in what it is fitted to.
             part = learn(*training_set(labelled, train, all_votes or name == "mixture"), test)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from cytoquorum.analysis.cutouts.features import SAMPLE, Recipe, paper_crop, recipe_for
 from cytoquorum.analysis.errors import InputError
@@ -15,7 +16,7 @@ from cytoquorum.analysis.progress import Progress, silent
 
 MOST_PIXELS = 16_000_000
 SAMPLE_BYTES = 200_000_000
-WORTH_PROCESSES = 1500  # cutouts; for fewer, starting the processes takes longer than it saves
+WORTH_PROCESSES = 500  # cutouts; for fewer, starting the processes takes longer than it saves
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,12 @@ def choose_recipe(cutouts: Sequence[Cutout], name: str) -> Recipe:
 
 
 def measure(
-    recipe: Recipe, cutouts: Sequence[Cutout], *, strict: bool = False, progress: Progress = silent
+    recipe: Recipe,
+    cutouts: Sequence[Cutout],
+    *,
+    strict: bool = False,
+    all_cores: bool = False,
+    progress: Progress = silent,
 ) -> Measured:
     """Cutouts that cannot be read are listed, and so are those with other channels, unless `strict` refuses them."""
     rows = np.zeros((len(cutouts), len(recipe.feature_names)), np.float32)
@@ -98,11 +104,12 @@ def measure(
             unscaled[place] = _is_unscaled(recipe, image)
             yield place, image
 
-    jobs = -1 if len(cutouts) >= WORTH_PROCESSES else 1
-    work = Parallel(jobs, return_as="generator", max_nbytes=None)(delayed(_row)(recipe, *one) for one in readable())
-    for place, row in work:
-        rows[place] = row
-        progress("Measuring cutouts", place + 1, len(cutouts))
+    jobs = -1 if all_cores and len(cutouts) >= WORTH_PROCESSES else 1
+    with threadpool_limits(1):  # the matrices are too small to share out
+        work = (delayed(_row)(recipe, place, image) for place, image in readable())
+        for place, row in Parallel(jobs, return_as="generator", max_nbytes=None)(work):
+            rows[place] = row
+            progress("Measuring cutouts", place + 1, len(cutouts))
     return Measured(recipe, rows, unscaled, failed)
 
 

@@ -52,14 +52,14 @@ def readable_scores(summary: dict[str, Any]) -> Table:
 
 
 def figure(figures: dict[str, Any], metric: str) -> str:
-    """Such as "0.91 (0.85–0.96)" or "0.91 ± 0.02"."""
+    """Such as "0.912 (0.85–0.96)" or "0.912 ± 0.021"."""
     if not _defined(figures[metric]):
         return "undefined"
-    text = f"{figures[metric]:.2f}"
+    text = f"{figures[metric]:.3f}"
     if "intervals" in figures and _defined(figures["intervals"][metric][0]):
         return "{} ({:.2f}–{:.2f})".format(text, *figures["intervals"][metric])
     if "sd" in figures and _defined(figures["sd"][metric]):
-        return f"{text} ± {figures['sd'][metric]:.2f}"
+        return f"{text} ± {figures['sd'][metric]:.3f}"
     return text
 
 

@@ -61,10 +61,16 @@ def against_observers(summary: Summary, paper: Summary | None = None) -> Chart:
     """The models' scores over the observers' dots. `paper` adds the paper's models."""
     models = _titled(summary) | (_titled(paper) if paper else {})
     observers, always = summary["observers"], summary["commonest"]
+    # The baseline's recall is usually 0. To show that would squeeze everything else, so it may lie below the axis.
+    lows = [figures["intervals"][metric][0] for figures in models.values() for metric in SHOWN]
+    lows += [figures[metric] for figures in (*observers, *models.values()) for metric in SHOWN]
+    lowest = min(np.nanmin(_numbers(lows)), always["accuracy"])
 
     def draw(figure: "Figure") -> None:
         panels = figure.subplots(1, len(SHOWN), sharey=True)
         for axes, metric in zip(panels, SHOWN, strict=True):
+            if always[metric] is not None and always[metric] < lowest:
+                axes.text(0.5, 0.02, f"Always: {always[metric]:.2f} ↓", transform=axes.transAxes, ha="center", size=8)
             if observers:
                 places = np.linspace(-0.8, 0.3, len(observers) + 2)[1:-1]
                 dots = _numbers([observer[metric] for observer in observers])
@@ -82,11 +88,11 @@ def against_observers(summary: Summary, paper: Summary | None = None) -> Chart:
                 xticks=[], xlabel=METRICS[metric] + about, xlim=(-1 if observers else 0.3, 0.6 + 0.3 * len(models))
             )
             axes.grid(axis="y")
-        panels[0].set_ylim(max(panels[0].get_ylim()[0], -0.03), 1.015)
+        panels[0].set_ylim(lowest - 0.03 * (1.1 - lowest), 1 + 0.03 * (1.1 - lowest))
         _legend(figure, panels[0], 4)
 
     best = max(models, key=lambda title: models[title]["balanced_accuracy"])
-    reading = f"The highest balanced accuracy is {models[best]['balanced_accuracy']:.2f} ({best})"
+    reading = f"The highest balanced accuracy is {models[best]['balanced_accuracy']:.3f} ({best})"
     if observers:
         people = [observer["balanced_accuracy"] for observer in observers]
         reading += f"; observers reach {min(people):.2f} to {max(people):.2f} against the others' consensus"
@@ -127,7 +133,7 @@ def _curve_chart(summary: Summary, kind: str, names: tuple[str, str], name: str,
 
 def roc(summary: Summary) -> Chart:
     best = max(figures["auc"] for figures in summary["models"].values())
-    reading = f"The best area under the curve is {best:.2f}, where guessing gives 0.50."
+    reading = f"The best area under the curve is {best:.3f}, where guessing gives 0.5."
     return _curve_chart(summary, "roc", ("False-positive rate", "Recall"), "roc", "ROC curves", reading)
 
 
@@ -158,7 +164,7 @@ def confusion(summary: Summary, name: str) -> Chart:
 
     errors = counts - np.diag(np.diag(counts))
     true, answered = np.unravel_index(errors.argmax(), errors.shape)
-    reading = f"Its commonest error is to call “{labels[true]}” “{labels[answered]}”: "
+    reading = f"Its commonest error is to take “{labels[true]}” for “{labels[answered]}”: "
     reading += f"{errors.max():,} of {counts[true].sum():,}."
     return Chart(
         f"confusion-{name}",
@@ -180,6 +186,7 @@ def coverage(summary: Summary) -> Chart:
             axes.plot(*np.array(found["curve"]).T, color=LOOKS[title][0])
             axes.plot(found["share"], _numbers(found["accuracy"]), linestyle="", **_style(title))
         axes.set(xlabel="Share of items answered, surest first", ylabel="Accuracy of those answers", xlim=(0, 1.02))
+        axes.set_ylim(min(axes.get_ylim()[0], 0.9), 1.005)
         axes.grid(axis="y")
         _legend(figure, axes)
 
@@ -215,7 +222,7 @@ def history(points: Sequence[tuple[str, int, float]]) -> Chart:
             if own := [point[1:] for point in points if point[0] == title]:
                 axes.plot(*np.array(own).T, lw=1.2, **_style(title))
         axes.set(xlabel="Agreed items", ylabel="Balanced accuracy", xlim=(0, 1.05 * max(p[1] for p in points)))
-        axes.set_ylim(top=min(axes.get_ylim()[1], 1.01))
+        axes.set_ylim(min(axes.get_ylim()[0], 0.8), 1.01)
         axes.grid(axis="y")
         _legend(figure, axes)
 

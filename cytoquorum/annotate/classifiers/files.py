@@ -1,12 +1,12 @@
 """What the classifiers keep in the storage."""
 
-import contextlib
 import hashlib
 import json
 from typing import Any
 
 from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
+
+from cytoquorum.annotate.storage.base import default_storage
 
 
 def read(name: str) -> bytes:
@@ -16,13 +16,6 @@ def read(name: str) -> bytes:
 
 def write(name: str, content: bytes) -> None:
     default_storage.save(name, ContentFile(content))
-
-
-def remove_folder(folder: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        for name in default_storage.listdir(folder)[1]:
-            default_storage.delete(f"{folder}/{name}")
-        default_storage.delete(folder)
 
 
 def digest(*parts: Any) -> str:

@@ -61,6 +61,7 @@ def _scores(trained: Training, paper: Training | None) -> dict[str, Any]:
         "summary": summary,
         "best_name": MODEL_NAMES[summary["best"]],
         "best": summary["models"][summary["best"]],
+        "right_when_sure": f"{summary['models'][summary['best']]['coverage']['accuracy'] or 0:.1%}",
         "header": header,
         "rows": rows,
         "method": tables.method(summary),
