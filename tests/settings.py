@@ -8,12 +8,10 @@ import os
 import shutil
 import tempfile
 
-# Tests, and the commands that they run, must never reach the real site of whoever runs them.
-for name in list(os.environ):
-    if name.startswith(("CYTOQUORUM_", "AWS_", "DATABASE_URL")) and not name.startswith("CYTOQUORUM_TEST_"):
-        del os.environ[name]
+from tests.services import forget_real_site
+
+forget_real_site()
 os.environ["CYTOQUORUM_HOME"] = tempfile.mkdtemp(prefix="cytoquorum-test-")
-os.environ |= {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true"}
 atexit.register(shutil.rmtree, os.environ["CYTOQUORUM_HOME"], ignore_errors=True)
 
 from cytoquorum.annotate.config import environment  # noqa: E402

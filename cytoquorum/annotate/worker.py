@@ -29,7 +29,7 @@ POLL_SECONDS = {Queue.QUICK: 0.03, Queue.RESULTS: 0.1, Queue.FILES: 0.2, Queue.M
 
 # What a queue's worker calls between jobs, and how many seconds apart.
 CHORES: list[tuple[Queue, str, float]] = [
-    (Queue.QUICK, "cytoquorum.annotate.worker.recover_lapsed_jobs", 5),
+    *[(queue, "cytoquorum.annotate.worker.recover_lapsed_jobs", 5) for queue in Queue],
     (Queue.FILES, "cytoquorum.annotate.uploads.remove_abandoned", 3600),
     (Queue.FILES, "cytoquorum.annotate.housekeeping.tidy", 3600),
     (Queue.FILES, "cytoquorum.annotate.deleting.erase_expired", 30),

@@ -138,6 +138,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "axes": {"level": "ERROR"},
         "django.request": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
     },

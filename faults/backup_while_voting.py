@@ -1,0 +1,63 @@
+"""A backup while 8 observers vote and the workers draw charts, restored on a new site."""
+
+import collections
+import contextlib
+import re
+import sqlite3
+import threading
+import zipfile
+
+from benchmarks.simulated_study import build
+from faults import voters
+from faults.site import Person, holds, new_site, options, run, wait_for
+
+
+def main() -> None:
+    chosen = options(__doc__)
+    with new_site(chosen) as site:
+        study = build(items=5000, observers=8, votes=5000 if chosen.quick else 200_000, voters=40)
+        site.serve()
+        crowd, coordinator = voters.sign_in(site, study), Person(site, study["coordinator"])
+        archive, home, ended = site.scratch / "backup.zip", site.scratch / "restored", threading.Event()
+
+        def watch() -> None:
+            """While the dashboard is open, its charts are replaced and deleted."""
+            while not ended.wait(0.5):
+                coordinator.get("/studies/benchmark/dashboard/")
+
+        threading.Thread(target=watch, daemon=True).start()
+        with voters.voting(crowd):
+            wait_for(lambda: voters.acknowledged(crowd), "voting starts")
+            if not chosen.quick:
+                wait_for(lambda: ".svg" in coordinator.get("/studies/benchmark/dashboard/").text, "a chart", pause=1)
+            before = voters.acknowledged(crowd)
+            made = run("backup", archive)
+            during = len(voters.acknowledged(crowd)) - len(before)
+        ended.set()
+        errors = [error for voter in crowd for error in voter.errors]
+        holds(not made.returncode and not errors, f"{during:,} votes came during the backup", made.stderr or errors)
+
+        restored = run("restore", archive, CYTOQUORUM_HOME=str(home), DATABASE_URL="", CYTOQUORUM_S3_BUCKET="")
+        holds(not restored.returncode, "it can be restored", restored.stderr)
+        with contextlib.closing(sqlite3.connect(home / "cytoquorum.sqlite3")) as tables:
+            votes = tables.execute("SELECT token, label_id FROM annotate_vote JOIN annotate_turn t ON t.id = turn_id")
+            stored = collections.Counter(votes)
+            (answered,) = tables.execute("SELECT COUNT(*) FROM annotate_turn WHERE answered").fetchone()
+            (totals,) = tables.execute("SELECT SUM(answered) FROM annotate_observer WHERE user_id > 0").fetchone()
+            images = {name for (name,) in tables.execute("SELECT file FROM annotate_item")}
+            charts = re.findall(
+                r'"key": "(\w+)"', str(tables.execute("SELECT charts FROM annotate_snapshot").fetchall())
+            )
+        holds(not collections.Counter(before) - stored, "it holds every vote that was acknowledged before it began")
+        holds(stored.total() == answered == totals, "its tables are of one moment", (stored.total(), answered, totals))
+        named = images | {f"studies/1/charts/{key}.svg" for key in charts}
+        missing = [name for name in named if not (home / "files" / name).exists()]
+        holds(
+            not missing and not zipfile.ZipFile(archive).testzip(),
+            f"all {len(named)} files that they name are there",
+            missing,
+        )
+
+
+if __name__ == "__main__":
+    main()

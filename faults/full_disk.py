@@ -1,0 +1,151 @@
+"""A full disk during a vote, an upload, an export and a command. It mounts a small tmpfs, so it needs root on Linux."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.simulated_study import build
+from cytoquorum.analysis.imaging.display import png_bytes
+from faults.site import JSON, Person, Site, holds, new_site, options, run, wait_for
+
+STUDY = "/studies/benchmark"
+FULL = "disk is full"
+
+
+@contextlib.contextmanager
+def small_disk() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=80m", "tmpfs", folder], check=True)
+        try:
+            yield Path(folder)
+        finally:
+            subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def fill(disk: Path, *, leaving: int = 0) -> None:
+    (disk / "filler").unlink(missing_ok=True)
+    with (disk / "filler").open("wb") as filler:
+        os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(disk).free - leaving)
+
+
+def main() -> None:
+    chosen = options(__doc__)
+    chosen.postgres = chosen.s3 = False  # their disks are not ours to fill
+    with small_disk() as disk, new_site(chosen, disk / "home") as site:
+        study = build(items=300, observers=1, votes=900)
+        os.environ["TMPDIR"] = str(disk)  # as on a machine with one disk
+        server = site.serve("--no-workers")
+        site.start("worker", "files")
+        coordinator = Person(site, study["coordinator"])
+        observer = Observer(Person(site, study["observers"][0]), study["labels"][0])
+        earlier = _ended(coordinator, coordinator.post(f"{STUDY}/releases/", {"set": "all", "name": "Earlier"}))
+        holds(earlier.state == "done", "a release is made while there is room", earlier.error)
+        before = _stored_files()
+
+        fill(disk, leaving=5 * 2**20)
+        _nearly_full(site, coordinator, observer, disk)
+        fill(disk)
+        _quite_full(site, coordinator, observer, disk)
+        server.kill()
+        server.wait()
+        site.serve("--no-workers")
+        holds(coordinator.get(f"{STUDY}/").ok, "the site starts on the full disk, and can be read")
+
+        (disk / "filler").unlink()
+        holds(observer.vote().ok, "with room again, the vote that was kept goes through")
+        _check_data(observer, before)
+        again = _ended(coordinator, coordinator.post(f"{STUDY}/export/", {"set": "all"}))
+        holds(again.state == "done", "and so does an export, by the same worker", again.error)
+
+
+class Observer:
+    def __init__(self, person: Person, label: int) -> None:
+        self.person, self.label, self.acknowledged = person, label, 0
+        self.token = self._answer(action="look").json()["turns"][0]["token"]
+
+    def vote(self) -> Any:
+        reply = self._answer(action="vote", token=self.token, label=self.label)
+        if reply.ok:
+            self.acknowledged, self.token = self.acknowledged + 1, reply.json()["turns"][0]["token"]
+        return reply
+
+    def _answer(self, **form: object) -> Any:
+        return self.person.post("/observe/benchmark/answer/", form, headers=JSON)
+
+
+def _nearly_full(site: Site, coordinator: Person, observer: Observer, disk: Path) -> None:
+    refused = coordinator.upload(f"{STUDY}/images/", ("large.png", _noise(1500)))
+    holds(refused.status_code == 503 and FULL in refused.json()["error"], "an upload is refused plainly", refused.text)
+    job = _ended(coordinator, coordinator.post(f"{STUDY}/export/", {"set": "all"}))
+    page = coordinator.get(job.get_absolute_url()).text
+    holds(job.state == "failed" and FULL in job.error and FULL in page, "an export fails, and says why", job.error)
+    holds(observer.vote().ok, "voting goes on, in the room that is kept for it")
+    for command in (["backup", disk / "out.zip"], ["export", "benchmark", "--out", disk / "out.zip"]):
+        ended = run(*command)
+        said = ended.returncode and FULL in ended.stderr and "Traceback" not in ended.stderr
+        holds(said and not (disk / "out.zip").exists(), f"`{command[0]}` says so, and leaves no file", ended.stderr)
+
+
+def _quite_full(site: Site, coordinator: Person, observer: Observer, disk: Path) -> None:
+    from django.db import connection
+
+    connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")  # or votes would reuse the room of SQLite's log
+    fill(disk)
+    refused = wait_for(lambda: [] if (reply := observer.vote()).ok else [reply], "a vote meets the full disk", 60)[0]
+    holds(refused.status_code == 503 and FULL in refused.json()["error"], "a vote gets 503 and the cause", refused.text)
+    refused = coordinator.upload(f"{STUDY}/images/", ("large.png", _noise(1500)))
+    holds(refused.status_code == 503 and FULL in refused.json()["error"], "so does an upload", refused.text)
+    page = coordinator.post(f"{STUDY}/export/", {"set": "all"})
+    holds(page.status_code == 503 and FULL in page.text, "and the page that asks for an export", page.text)
+    holds(FULL in coordinator.get(f"{STUDY}/").text, "a coordinator's pages carry a warning")
+    ended = run("invite", "benchmark", "Late Comer")
+    holds(
+        ended.returncode and FULL in ended.stderr and "Traceback" not in ended.stderr, "a command says it", ended.stderr
+    )
+    ended = run("backup", site.scratch / "rescue.zip")
+    holds(
+        not ended.returncode and not zipfile.ZipFile(site.scratch / "rescue.zip").testzip(),
+        "a backup to another disk works",
+        ended.stderr,
+    )
+
+
+def _check_data(observer: Observer, before: dict[str, bytes]) -> None:
+    from django.db import connection
+
+    from cytoquorum.annotate.models.exports import Export
+    from cytoquorum.annotate.models.votes import Vote
+
+    holds(Vote.objects.count() == 900 + observer.acknowledged, "every acknowledged vote is stored, once")
+    holds(connection.cursor().execute("PRAGMA integrity_check").fetchone() == ("ok",), "the database is sound")
+    holds(
+        _stored_files() == before and Export.objects.count() == 1, "earlier files are intact, and no half file is left"
+    )
+
+
+def _ended(coordinator: Person, page: Any) -> Any:
+    from cytoquorum.annotate.models.jobs import Job
+
+    return wait_for(Job.objects.filter(pk=page.url.split("/")[-2], state__in=["done", "failed"]).first, "the job ends")
+
+
+def _stored_files() -> dict[str, bytes]:
+    from cytoquorum.annotate.storage.base import default_storage
+
+    return {name: Path(default_storage.path(name)).read_bytes() for name in default_storage.walk("")}
+
+
+def _noise(size: int) -> bytes:
+    return png_bytes(np.random.default_rng(0).integers(0, 256, (size, size, 3), dtype=np.uint8))
+
+
+if __name__ == "__main__":
+    main()
