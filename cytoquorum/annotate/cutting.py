@@ -30,7 +30,7 @@ def cut(job: Job, progress: Progress, *, field: int | None = None) -> dict[str, 
     chosen = list(job.study.fields.filter(pk=field) if field else job.study.fields.filter(is_cut=False))
     counts = cut_fields(study=job.study, by=job.by, chosen=chosen, progress=progress)
     empty = [one.name for one in chosen if not one.items.exists()]
-    return {"added": sum(counts), "fields": len(chosen), "empty": empty}
+    return {"added": sum(counts), "fields": len(chosen), "empty": {"count": len(empty), "listed": empty[:200]}}
 
 
 def cut_fields(

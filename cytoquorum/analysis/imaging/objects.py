@@ -28,6 +28,11 @@ class FieldObject:
     def diameter(self) -> float | None:
         return 2 * math.sqrt(self.area / math.pi) if self.area else None
 
+    def to_json(self) -> dict[str, object]:
+        """As a page draws it."""
+        outline = None if self.outline is None else self.outline.round(1).tolist()
+        return {"x": round(self.x, 1), "y": round(self.y, 1), "outline": outline}
+
 
 def objects_from_labels(labels: np.ndarray) -> list[FieldObject]:
     """One object for each number above 0 in a label image. In a mask with only one number, each patch is an object."""

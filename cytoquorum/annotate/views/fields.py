@@ -1,3 +1,154 @@
-from cytoquorum.annotate.views import field_pictures
+"""The coordinator's pages of microscope fields: adding them, previewing their candidates, and cutting them."""
 
-urlpatterns = [*field_pictures.urlpatterns]
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, RestrictedError
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.cutting import cutout_size
+from cytoquorum.annotate import candidates, cutting, field_uploads, fields
+from cytoquorum.annotate.jobs import ACTIVE
+from cytoquorum.annotate.models.fields import SourceImage
+from cytoquorum.annotate.models.jobs import Job
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.views import channels, field_pictures, field_results
+from cytoquorum.annotate.views.access import Request, for_coordinators
+from cytoquorum.annotate.views.field_forms import AddingForm, DetailsForm, MatchingForm, PlaceForm, SearchForm
+from cytoquorum.annotate.views.forms import UploadForm, cleaned
+
+TASKS = [task.name for task in (field_uploads.review, field_uploads.add, field_uploads.add_objects, cutting.cut)]
+
+
+@for_coordinators
+def overview(request: Request, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        return redirect(field_uploads.review.enqueue(study, by=request.user, **cleaned(MatchingForm(request.POST))))
+    listed = study.fields.defer("added", "removed").annotate(cutouts=Count("items")).order_by("id")
+    context = {
+        "study": study,
+        "page": Paginator(listed, 36).get_page(request.GET.get("page")),
+        "uncut": study.fields.filter(is_cut=False),
+        "jobs": study.jobs.filter(task__in=TASKS, state__in=ACTIVE),
+    }
+    return render(request, "fields/overview.html", context)
+
+
+@for_coordinators
+@require_POST
+def add(request: Request, study: Study) -> HttpResponse:
+    return redirect(field_uploads.add.enqueue(study, by=request.user, **cleaned(AddingForm(request.POST))))
+
+
+@for_coordinators
+@require_POST
+def add_objects(request: Request, study: Study, pk: int | None = None) -> HttpResponse:
+    field = pk and get_object_or_404(study.fields, pk=pk).pk
+    upload = cleaned(UploadForm(request.POST))["upload"]
+    return redirect(field_uploads.add_objects.enqueue(study, by=request.user, upload=upload, field=field))
+
+
+@for_coordinators
+@require_POST
+def cut(request: Request, study: Study, pk: int | None = None) -> HttpResponse:
+    field = pk and get_object_or_404(study.fields, pk=pk).pk
+    return redirect(cutting.cut.enqueue(study, by=request.user, field=field))
+
+
+@for_coordinators
+def detail(request: Request, study: Study, pk: int) -> HttpResponse:
+    field = get_object_or_404(study.fields, pk=pk)
+    size = candidates.plan_of(study).size
+    context = {
+        **field_results.neighbours(field),
+        "search": SearchForm.showing(candidates.settings_of(study), size, bool(field.pixel_size_um)),
+        "details": DetailsForm(initial={"group": field.group, "pixel_size_um": field.pixel_size_um}),
+        "uncut": study.fields.filter(is_cut=False).count(),
+    }
+    return render(request, "fields/detail.html", context)
+
+
+@for_coordinators
+@require_POST
+def preview(request: Request, study: Study, pk: int) -> HttpResponse:
+    """Take new settings or a click, if any, and reply with the candidates, or that they are still being searched for."""
+    field = get_object_or_404(study.fields, pk=pk)
+    if "unit" in request.POST:
+        candidates.change_plan(study=study, **SearchForm(request.POST).plan())
+    if "x" in request.POST:
+        candidates.toggle(field=field, **cleaned(PlaceForm(request.POST)))
+    objects = candidates.ready_candidates(field)
+    if objects is None:
+        _search_in_background(field)
+        return JsonResponse({"waiting": True})
+    have = cutting.already_cut(field, objects)
+    new = [one for index, one in enumerate(objects) if index not in have]
+    return JsonResponse(
+        {
+            "found": [one.to_json() for one in new if one.outline is not None or field.given],
+            "added": [one.to_json() for one in new if one.outline is None and not field.given],
+            "removed": [{"x": x, "y": y} for x, y in field.removed],
+            "cut": [cutting.object_of(item).to_json() for item in field.items.only("x", "y", "outline", "source")],
+            "diameters": sorted(one.diameter for one in objects if one.diameter)[:: len(objects) // 200 + 1],
+            "size": candidates.plan_of(study).size or cutout_size([objects]),
+        }
+    )
+
+
+def _search_in_background(field: SourceImage) -> None:
+    jobs = candidates.preview.jobs(field.study).filter(arguments__field=field.pk)
+    if failed := jobs.filter(state=Job.State.FAILED).first():
+        failed.delete()  # It is told once, and the next change of settings tries again.
+        raise InputError(failed.error)
+    if not jobs.filter(state__in=ACTIVE).exists():
+        candidates.preview.enqueue(field.study, field=field.pk)
+
+
+@for_coordinators
+@require_POST
+def change(request: Request, study: Study, pk: int) -> HttpResponse:
+    field = get_object_or_404(study.fields, pk=pk)
+    try:
+        match request.POST.get("action"):
+            case "search":
+                candidates.give_objects(field=field, objects=None)
+            case "uncut":
+                cutting.undo_cutting(field=field, by=request.user)
+                messages.success(request, "The field's cutouts are taken out of the study.")
+            case "remove":
+                fields.remove_field(field=field, by=request.user)
+                messages.success(request, f"{field.name} is removed.")
+                return redirect("fields", study.slug)
+            case _:
+                _describe(request, field)
+    except RestrictedError:
+        raise InputError("Other work in this study depends on this field, so it stays as it is.") from None
+    return redirect(field)
+
+
+def _describe(request: Request, field: SourceImage) -> None:
+    details = cleaned(DetailsForm(request.POST))
+    everywhere = details.pop("everywhere") and details["pixel_size_um"]
+    fields.describe_field(field=field, by=request.user, **details)
+    for other in field.study.fields.filter(pixel_size_um=None) if everywhere else ():
+        fields.describe_field(field=other, by=request.user, group=other.group, pixel_size_um=field.pixel_size_um)
+    messages.success(request, "Saved.")
+
+
+urlpatterns = [
+    path("fields/", overview, name="fields"),
+    path("fields/add/", add, name="add-fields"),
+    path("fields/objects/", add_objects, name="add-objects"),
+    path("fields/cut/", cut, name="cut-fields"),
+    path("fields/<int:pk>/", detail, name="field"),
+    path("fields/<int:pk>/preview/", preview, name="field-preview"),
+    path("fields/<int:pk>/objects/", add_objects, name="add-field-objects"),
+    path("fields/<int:pk>/cut/", cut, name="cut-field"),
+    path("fields/<int:pk>/change/", change, name="change-field"),
+    *channels.urlpatterns,
+    *field_pictures.urlpatterns,
+    *field_results.urlpatterns,
+]

@@ -1,0 +1,141 @@
+"""The jobs that turn what a coordinator dropped on the fields page into fields, or into their objects."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.cutting import default_group
+from cytoquorum.analysis.imaging.field_files import FieldFiles, Listing, list_fields
+from cytoquorum.analysis.imaging.folders import Folder
+from cytoquorum.analysis.imaging.given import match_objects
+from cytoquorum.analysis.imaging.image import Header, StackChoice
+from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate import candidates, fields, images, uploads
+from cytoquorum.annotate.database import log
+from cytoquorum.annotate.image_uploads import uploaded_folder
+from cytoquorum.annotate.jobs import task
+from cytoquorum.annotate.models.jobs import Job, Queue
+
+MOST_LISTED = 200
+
+
+@task(Queue.FILES, "Check the fields", template="fields/review.html")
+def review(job: Job, progress: Progress, *, upload: str, separate: bool = False, marks: str = "") -> dict[str, Any]:
+    """Say what the files would become, and what has to be chosen. Nothing is added yet."""
+    with uploaded_folder(job.study, upload) as folder:
+        listing = _listing(folder, separate, marks, progress)
+    headers = [one.header for one in listing.fields]
+    return {
+        "count": len(listing.fields),
+        "fields": [_row(one) for one in listing.fields[:MOST_LISTED]],
+        "problems": _listed(listing.problems),
+        "joined": any(len(one.files) > 1 for one in listing.fields),
+        "single_channels": sum(header.channels == 1 for header in headers) > 1,
+        "slices": _numbers([header.slices for header in headers]),
+        "pages_may_be_channels": all(h.channels == 1 and h.slices <= 8 for h in headers if h.slices > 1),
+        "times": _numbers([header.times for header in headers]),
+        "unknown_size": sum(not header.pixel_size_um for header in headers),
+        "folders": len({one.name.rpartition("/")[0] for one in listing.fields}) > 1,
+    }
+
+
+@task(Queue.FILES, "Adding fields", template="fields/added.html")
+def add(
+    job: Job,
+    progress: Progress,
+    *,
+    upload: str,
+    separate: bool = False,
+    marks: str = "",
+    z: int | str | None = None,
+    time: int | str | None = None,
+    pixel_size_um: float | None = None,
+    by_folder: bool = False,
+) -> dict[str, Any]:
+    study = job.study
+    # Asked of the rows and not of the display, which an attempt that was cut short has set from one field.
+    is_first = not study.items.exclude(file="").exists() and (job.attempts > 1 or not study.fields.exists())
+    before, kept = study.fields.count(), 0
+    with uploaded_folder(study, upload) as folder:
+        listing = _listing(folder, separate, marks, progress)
+        for number, one in enumerate(listing.fields):
+            progress("Reading the fields", number, len(listing.fields))
+            try:
+                image = one.read(StackChoice(z, time))
+                image = replace(image, pixel_size_um=image.pixel_size_um or pixel_size_um)
+                group = default_group(one.name, by_folder)
+                fields.add_field(study=study, name=one.name, image=image, group=group, origin=_origin(one, z, time))
+                kept += 1
+            except InputError as error:
+                listing.problems.append(str(error))
+    added = study.fields.count() - before
+    if kept and is_first:
+        progress("Choosing the display", 0, 0)
+        fields.propose_study_display(study=study)
+    if added:
+        log(study, job.by, f"Added {added:,} microscope fields.")
+    uploads.discard(study, upload)
+    return {"added": added, "already_there": kept - added, "problems": _listed(listing.problems)}
+
+
+@task(Queue.FILES, "Adding objects", template="fields/objects_added.html")
+def add_objects(job: Job, progress: Progress, *, upload: str, field: int | None = None) -> dict[str, Any]:
+    """Masks, GeoJSON or coordinates for one field, or for whichever fields they are named after."""
+    study = job.study
+    known = {one.name: one for one in (study.fields.filter(pk=field) if field else study.fields.all())}
+    headers = {name: Header(one.height, one.width, np.dtype(int), (), one.pixel_size_um) for name, one in known.items()}
+    count, problems = 0, []
+    with uploaded_folder(study, upload) as folder:
+        loaders = match_objects(folder.images + folder.others, headers)
+        for number, (name, load) in enumerate(loaders.items()):
+            progress("Reading the objects", number, len(loaders))
+            try:
+                objects = load()
+            except InputError as error:
+                problems.append(str(error))
+            else:
+                candidates.give_objects(field=known[name], objects=objects)
+                count += len(objects)
+    uploads.discard(study, upload)
+    without = [name for name in known if name not in loaders]
+    done = len(loaders) - len(problems)
+    return {"objects": count, "fields": done, "problems": _listed(problems), "without": _listed(without)}
+
+
+@task(Queue.FILES, "Proposing a display", keep=False)
+def propose_display(job: Job, progress: Progress) -> None:
+    fields.propose_study_display(study=job.study)
+    log(job.study, job.by, "Set the display afresh from the images.")
+
+
+def _listing(folder: Folder, separate: bool, marks: str, progress: Progress) -> Listing:
+    if not folder.images:
+        raise InputError("There are no images in that. Fields can be TIFF, PNG, JPEG, CZI or ND2 files.")
+    own_marks = [mark.strip() for mark in marks.split(",") if mark.strip()]
+    files = images.without_shared_folder(folder.images)
+    return list_fields(files, match_channels=not separate, marks=own_marks, progress=progress)
+
+
+def _numbers(counts: list[int]) -> list[int]:
+    """The planes along an axis that every stack has, or none if there is no stack."""
+    return list(range(1, min((count for count in counts if count > 1), default=0) + 1))[:5000]
+
+
+def _row(one: FieldFiles) -> dict[str, Any]:
+    parts = zip(one.header.channel_names, one.files, strict=True) if len(one.files) > 1 else []
+    return {"name": one.name, "kind": one.header.describe(), "parts": [(name, file.name) for name, file in parts]}
+
+
+def _origin(one: FieldFiles, z: int | str | None, time: int | str | None) -> str:
+    ways = {"max": "the maximum of", "mean": "the mean of", "channels": "as channels, the"}
+    said = [", ".join(file.name for file in one.files)]
+    for choice, count, noun in ((z, one.header.slices, "slices"), (time, one.header.times, "time points")):
+        if count > 1:
+            said.append(f"{ways.get(str(choice), f'number {choice} of')} {count} {noun}")
+    return "; ".join(said)
+
+
+def _listed(lines: list[str]) -> dict[str, Any]:
+    return {"count": len(lines), "listed": lines[:MOST_LISTED]}

@@ -1,0 +1,114 @@
+"""The forms of the pages about microscope fields and channels."""
+
+import math
+from dataclasses import asdict, replace
+from typing import Any
+
+from django import forms
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.cutting import LARGEST_SIZE, SMALLEST_SIZE
+from cytoquorum.analysis.imaging.display import ROLES, Channel, Display
+from cytoquorum.analysis.imaging.settings import Settings
+from cytoquorum.annotate.views.forms import UploadForm, cleaned
+
+
+def _pixel_size() -> forms.FloatField:
+    return forms.FloatField(label="A pixel's edge, in µm", required=False, min_value=0.001, max_value=1000)
+
+
+class MatchingForm(UploadForm):
+    separate = forms.BooleanField(required=False)
+    marks = forms.CharField(required=False, max_length=200)
+
+
+class AddingForm(MatchingForm):
+    z = forms.RegexField(r"^(max|mean|channels|[1-9][0-9]{0,5})$", label="Slices", required=False)
+    time = forms.RegexField(r"^(max|mean|[1-9][0-9]{0,5})$", label="Time points", required=False)
+    pixel_size_um = _pixel_size()
+    by_folder = forms.BooleanField(required=False)
+
+    def clean(self) -> None:
+        for axis in ("z", "time"):
+            choice = self.cleaned_data.get(axis, "")
+            self.cleaned_data[axis] = int(choice) if choice.isdecimal() else choice or None
+
+
+class DetailsForm(forms.Form):
+    group = forms.CharField(
+        required=False, max_length=255, help_text="The patient or slide. Models keep a group together."
+    )
+    pixel_size_um = _pixel_size()
+    everywhere = forms.BooleanField(required=False, label="Give that pixel size to every field that has none")
+
+
+class PlaceForm(forms.Form):
+    x = forms.FloatField()
+    y = forms.FloatField()
+
+
+def _size(label: str) -> forms.FloatField:
+    widget = forms.NumberInput({"placeholder": "auto", "step": "any"})
+    return forms.FloatField(label=label, required=False, min_value=0, max_value=1e5, widget=widget)
+
+
+def _slider(label: str, least: float, most: float, step: float) -> forms.FloatField:
+    widget = forms.NumberInput({"type": "range", "step": step})
+    return forms.FloatField(label=label, min_value=least, max_value=most, widget=widget)
+
+
+class SearchForm(forms.Form):
+    """Sensitivity is in powers of two here, so that its slider has the default in the middle."""
+
+    unit = forms.ChoiceField(label="Diameters in", choices=[("um", "µm"), ("px", "pixels")])
+    diameter = _size("Typical")
+    min_diameter = _size("Smallest")
+    max_diameter = _size("Largest")
+    sensitivity = _slider("Dim nuclei", -3, 3, 0.5)
+    splitting = _slider("Touching nuclei", -4, 4, 0.5)
+    max_elongation = forms.FloatField(label="At most this many times as long as wide", min_value=1, max_value=1000)
+    keep_edges = forms.BooleanField(label="Keep nuclei that the field's edge cuts", required=False)
+    brightfield = forms.NullBooleanField(
+        label="Nuclei are",
+        widget=forms.Select(
+            choices=[("", "Told from the field"), (False, "Bright (fluorescence)"), (True, "Dark (bright field)")]
+        ),
+    )
+    size = forms.IntegerField(
+        label="A cutout's side, in pixels",
+        required=False,
+        min_value=SMALLEST_SIZE,
+        max_value=LARGEST_SIZE,
+        widget=forms.NumberInput({"placeholder": "auto"}),
+    )
+
+    @classmethod
+    def showing(cls, settings: Settings, size: int | None, has_pixel_size: bool) -> "SearchForm":
+        initial = asdict(settings) | {"size": size, "sensitivity": round(2 * math.log2(settings.sensitivity)) / 2}
+        if not (settings.diameter or settings.min_diameter or settings.max_diameter):
+            initial["unit"] = "um" if has_pixel_size else "px"
+        return cls(initial=initial)
+
+    def plan(self) -> dict[str, Any]:
+        values = dict(cleaned(self))
+        size = values.pop("size")
+        return {"settings": Settings(**values | {"sensitivity": 2 ** values["sensitivity"]}).to_json(), "size": size}
+
+
+class ChannelForm(forms.Form):
+    name = forms.CharField(label="Stain", max_length=40)
+    role = forms.ChoiceField(choices=list(ROLES.items()))
+    colour = forms.RegexField("^#[0-9a-fA-F]{6}$", widget=forms.TextInput({"type": "color"}))
+    low = forms.FloatField(label="Black at", widget=forms.NumberInput({"step": "any"}))
+    high = forms.FloatField(label="Full at", widget=forms.NumberInput({"step": "any"}))
+
+
+def channel_forms(display: Display, data: Any = None) -> list[ChannelForm]:
+    return [ChannelForm(data, prefix=str(n), initial=asdict(channel)) for n, channel in enumerate(display.channels)]
+
+
+def display_from(display: Display, data: Any) -> Display:
+    channels = tuple(Channel(**cleaned(form)) for form in channel_forms(display, data))
+    if [channel.role for channel in channels].count("nucleus") > 1:
+        raise InputError("Only one channel can be the nucleus.")
+    return replace(display, channels=channels, panels="panels" in data and len(channels) > 1)
