@@ -1,6 +1,6 @@
 """A study's microscope fields: adding, describing and removing them."""
 
-import io
+import itertools
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -26,6 +26,8 @@ def add_field(*, study: Study, name: str, image: Image, group: str = "", origin:
     """Store a field, or return it if it is there already. After the first ones, call `propose_study_display`."""
     if len(name) > 255:
         raise InputError(f"{name[:60]}… has a name of more than 255 characters.")
+    if first := study.fields.first():
+        image = image.in_order(images.load_image(first.thumbnail).channel_names)
     digest = images.pixel_digest(image.pixels)
     for pk, other, its_digest in study.fields.values_list("pk", "name", "digest"):
         same_name = stem(other).casefold() == stem(name).casefold()
@@ -65,8 +67,7 @@ def sample_images(study: Study) -> Iterable[Image]:
     wanted = DISPLAY_SAMPLE if files else images.DISPLAY_SAMPLE
     files = files or list(study.items.exclude(file="").order_by("rank").values_list("file", flat=True)[:wanted])
     for file in files[:: len(files) // wanted + 1]:
-        with default_storage.open(file) as stored:
-            yield read_image(io.BytesIO(stored.read()))
+        yield images.load_image(file)
 
 
 def propose_study_display(*, study: Study) -> None:
@@ -79,7 +80,7 @@ def _proposal(sample: Iterable[Image]) -> Display:
 
     rest = iter(sample)
     first = next(rest)
-    return propose_display((image for part in ([first], rest) for image in part), guess_nuclear_channel(first))
+    return propose_display(itertools.chain([first], rest), guess_nuclear_channel(first))
 
 
 def _store_display(study: Study, display: Display) -> None:
@@ -120,10 +121,8 @@ def remove_field(*, field: SourceImage, by: User | None) -> None:
         if not study.fields.exists() and not study.items.exclude(file="").exists():
             study.display = {}  # so that images of another kind can take its place
             study.save(update_fields=["display"])
-    for file in {field.file, field.overview, field.thumbnail}:
-        if not study.items.filter(file=file).exists() and not _in_use(study, file):
+    # Files are named after their content, so another row may share one.
+    in_use = {file for row in study.fields.values_list("file", "overview", "thumbnail") for file in row}
+    for file in {field.file, field.overview, field.thumbnail} - in_use:
+        if not study.items.filter(file=file).exists():
             default_storage.delete(file)
-
-
-def _in_use(study: Study, file: str) -> bool:
-    return any(file in row for row in study.fields.values_list("file", "overview", "thumbnail"))

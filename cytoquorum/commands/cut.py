@@ -157,17 +157,16 @@ def _check_choice(fields: "list[FieldFiles]", z: int | str | None, time: int | s
 def _channel(wanted: str | None, fields: "list[FieldFiles]") -> int | None:
     if wanted is None:
         return None
-    places = {
-        next(
-            (index for index, name in enumerate(one.header.channel_names) if name.casefold() == wanted.casefold()), None
-        )
-        for one in fields
-    }
-    if len(places) == 1 and None not in places:
-        return places.pop()
+    first = fields[0].header.channel_names
+    # Fields with the first one's channels in another order are put into its order as they are read.
+    alike = all(sorted(one.header.channel_names) == sorted(first) for one in fields)
+    if alike and wanted.casefold() in (lowered := [name.casefold() for name in first]):
+        return lowered.index(wanted.casefold())
     if not wanted.isdecimal():
-        names = ", ".join(filter(None, fields[0].header.channel_names)) or "no named channels"
-        raise InputError(f"The fields do not all have {wanted} in one place. {fields[0].name} has {names}.")
+        names = ", ".join(filter(None, first)) or "no named channels"
+        raise InputError(
+            f"Not every field has the same channels with {wanted} among them. {fields[0].name} has {names}."
+        )
     return int(wanted) - 1
 
 

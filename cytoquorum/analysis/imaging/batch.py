@@ -52,7 +52,7 @@ def cut_fields(
     @functools.lru_cache(maxsize=1)
     def image_of(number: int) -> Image:
         image_of.cache_clear()  # Let go of the last field before the next is read.
-        image = fields[number].read(choice)
+        image = fields[number].read(choice).in_order(fields[0].header.channel_names)
         return replace(image, pixel_size_um=pixel_size_um or image.pixel_size_um)
 
     def objects_of(number: int) -> list[FieldObject]:

@@ -1,7 +1,7 @@
 """An image in memory, what a file's header says of it, and the limits on both."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,13 @@ class Image:
     def is_picture(self) -> bool:
         """Whether it is 8-bit grey or RGB, which any screen can show as it is."""
         return self.pixels.dtype == np.uint8 and (self.is_rgb or self.pixels.shape[2] == 1)
+
+    def in_order(self, names: tuple[str, ...]) -> "Image":
+        """With its channels in the order of `names`, if it has just those. Else it stays as it is."""
+        own = self.channel_names
+        if own == names or sorted(own) != sorted(set(names)):
+            return self
+        return replace(self, pixels=self.pixels[..., [own.index(name) for name in names]], channel_names=names)
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def detail(request: Request, study: Study, pk: int) -> HttpResponse:
 @for_coordinators
 @require_POST
 def preview(request: Request, study: Study, pk: int) -> HttpResponse:
-    """Take new settings or a click, if any, and reply with the candidates, or that they are still being searched for."""
+    """Take new settings or a click, if any, and reply with the candidates, or that the search is still on."""
     field = get_object_or_404(study.fields, pk=pk)
     if "unit" in request.POST:
         candidates.change_plan(study=study, **SearchForm(request.POST).plan())
