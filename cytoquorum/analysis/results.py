@@ -141,5 +141,9 @@ def analyze_votes(
     if stopped_early is not None:
         if (boundary := stopping_boundary(stopped_early, max(len(table.labels), 2), alpha)) is None:
             raise InputError(f"Early stopping can settle nothing with at most {stopped_early} votes for an item.")
-        analysis = analysis.but(**stopped_settings(analysis.table, boundary))
+        everyone = analysis.with_everyone
+        analysis = analysis.but(
+            **stopped_settings(analysis.table, boundary),
+            with_everyone=lambda: everyone.but(**stopped_settings(everyone.table, boundary)),
+        )
     return Results(analysis, read.report)

@@ -129,6 +129,8 @@ def test_votes_that_were_stopped_early_are_judged_by_the_rule():
     assert (found["consensus_limit"], found["early_stopping"]) == (None, None)
     assert found["statuses"]["consensus"] + found["statuses"]["disputed"] == 617
     assert found["per_observer"]["obs11"]["common_items"] == 0
+    without = figures(PAPER, "--stopped-early", 11, "--leave-out", "obs05")
+    assert without["with_everyone"]["consensus_items"] == found["consensus_items"] != without["consensus_items"]
 
 
 def test_an_undefined_figure_is_null(tmp_path):

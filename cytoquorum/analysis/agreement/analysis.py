@@ -61,6 +61,11 @@ class Analysis:
         """The same votes under other settings, such as one more observer left out."""
         return Analysis(self.given, dataclasses.replace(self.settings, **changes))
 
+    @cached_property
+    def with_everyone(self) -> "Analysis":
+        """With nobody left out."""
+        return self.settings.with_everyone() if self.settings.with_everyone else self.but(left_out={})
+
     # The votes
 
     @cached_property

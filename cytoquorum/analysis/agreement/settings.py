@@ -1,7 +1,8 @@
 """Everything that an analysis may be told beyond the votes."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 from cytoquorum.analysis.agreement.consensus import DEFAULT_ALPHA
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.votes.table import VoteTable
+
+if TYPE_CHECKING:
+    from cytoquorum.analysis.agreement.analysis import Analysis
 
 MOST_GRADES = 30  # ordered figures take every pair of grades
 
@@ -37,6 +41,8 @@ class Settings:
     counting_cohorts: Collection[str] | None = None  # the others only appear where cohorts are compared
     experts: Collection[str] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)  # observer: reason
+    # Where taking them back changes more than whose votes count, such as which items were settled: a full recount.
+    with_everyone: "Callable[[], Analysis] | None" = None
     repeats: VoteTable | None = None  # later readings, indexed as the table is
     truth: NDArray[np.integer] | None = None  # a label's index, or a negative number where unknown
 

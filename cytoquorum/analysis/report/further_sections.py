@@ -52,7 +52,7 @@ def left_out_section(analysis: Analysis) -> Section | None:
         return None
     said = [f"{name} is left out{f': {why}' if why else '.'}" for name, why in left_out.items()]
     said.append("Their votes are kept, and enter no figure outside this section.")
-    both = side_by_side({"As reported": analysis, "With everyone": analysis.but(left_out={})})
+    both = side_by_side({"As reported": analysis, "With everyone": analysis.with_everyone})
     return Section("left-out", "Observers left out", said, tables=[both])
 
 

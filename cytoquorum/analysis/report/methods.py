@@ -57,7 +57,7 @@ def _study(analysis: Analysis) -> list[str]:
     if told.counting_cohorts is not None and analysis.cohorts:
         said.append(f"Only votes from {listed([quoted(name) for name in sorted(told.counting_cohorts)])} were counted.")
     if told.left_out:
-        everyone = analysis.but(left_out={})
+        everyone = analysis.with_everyone
         said.append(
             f"The votes of {counted(len(told.left_out), 'further observer')} were left out; with them, Fleiss' kappa "
             f"was {written(everyone.coefficients.fleiss_kappa, NUMBER)} and "

@@ -126,7 +126,7 @@ def _where_there_are_any(analysis: Analysis) -> dict[str, Any]:
     if told.truth is not None:
         more["truth_accuracy"] = analysis.truth_accuracy
     if told.left_out:
-        more |= {"left_out": dict(told.left_out), "with_everyone": _headline(analysis.but(left_out={}))}
+        more |= {"left_out": dict(told.left_out), "with_everyone": _headline(analysis.with_everyone)}
     if analysis.cohorts:
         more["cohorts"] = {
             cohort.name: {"observers": cohort.observers, "votes": cohort.votes}
