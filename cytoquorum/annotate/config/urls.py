@@ -19,6 +19,7 @@ from cytoquorum.annotate.views import (
     studies,
     study_settings,
     viewer,
+    volunteers,
     vote_imports,
 )
 
@@ -38,6 +39,6 @@ STUDY_PAGES = [
 
 urlpatterns = [
     *[path("observe/<slug:slug>/", include(module)) for module in (observe, viewer)],
-    *[path("", include(module)) for module in (accounts, links, studies, deleting)],
+    *[path("", include(module)) for module in (accounts, links, studies, deleting, volunteers)],
     *[path("studies/<slug:slug>/", include(module)) for module in STUDY_PAGES],
 ]

@@ -12,7 +12,6 @@ from cytoquorum.analysis.agreement.consensus import CONSENSUS, DISPUTED, NO_LABE
 from cytoquorum.analysis.crowds import trust
 from cytoquorum.annotate.counting import CANNOT_JUDGE, Count, Reason
 from cytoquorum.annotate.models.crowds import KnownItem
-from cytoquorum.annotate.models.votes import Kind
 
 # A second answer on an item, or one given after being told it, says nothing new of an observer's accuracy.
 NOT_A_FIRST_LOOK = [Reason.CORRECTED, Reason.PRACTICE, Reason.SET_ASIDE_IN_ITS_FILE, Reason.REPEAT]
@@ -68,7 +67,7 @@ class Evidence:
 
 
 def observers(count: Count) -> dict[str, Any]:
-    """Each observer's accuracy, self-agreement, pace, doubts and warnings, and how far the study is."""
+    """Each observer's accuracy, self-agreement, pace, doubts and warnings."""
     evidence, votes = Evidence(count), count.votes
     names, known = [label.name for label in votes.labels], evidence.known
     scored, right = known != NO_LABEL, known == votes.label
@@ -108,25 +107,7 @@ def observers(count: Count) -> dict[str, Any]:
                 "doubts": asdict(doubts) | {"leaning": names[doubts.leaning]} if len(asked) else None,
             }
         )
-    return {"observers": rows, "labels": names, "usual_seconds": usual, "progress": progress(count)}
-
-
-def progress(count: Count) -> dict[str, int]:
-    """Where the items stand. An open one with a known answer takes no votes in a crowd, and is in none of these."""
-    status, wanted = count.consensus.status, count.votes_wanted
-    known = np.isin(count.item_ids, list(count.votes.study.known_items.values_list("item", flat=True)))
-    undecided = (status != CONSENSUS) & (status != DISPUTED) & (wanted > 0) & ~known
-    decided = ~undecided & ~known
-    return {
-        "settled": count.consensus.count(CONSENSUS),
-        "disputed": count.consensus.count(DISPUTED),
-        "under_way": int(np.sum(undecided & (count.consensus.votes > 0))),
-        "untouched": int(np.sum(undecided & (count.consensus.votes == 0))),
-        "votes_wanted": int(wanted[~known].sum()),
-        "finished": int(decided.sum()),
-        "votes_on_finished": int(count.consensus.votes[decided].sum()),
-        "checks": int(np.isin(count.votes.kind, [Kind.TEST, Kind.REPEAT]).sum()),
-    }
+    return {"observers": rows, "usual_seconds": usual}
 
 
 def is_disputed(count: Count) -> NDArray[np.bool_]:
@@ -138,7 +119,8 @@ def is_disputed(count: Count) -> NDArray[np.bool_]:
 
 
 def disputed(count: Count) -> dict[str, Any]:
-    return {"items": count.item_ids[is_disputed(count)].tolist()}
+    imageless = list(count.votes.study.items.filter(file="").values_list("id", flat=True))
+    return {"items": np.setdiff1d(count.item_ids[is_disputed(count)], imageless).tolist()}
 
 
 def _median(values: NDArray[np.float64]) -> float | None:

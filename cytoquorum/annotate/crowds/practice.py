@@ -20,15 +20,18 @@ def items_of(study: Study) -> QuerySet[KnownItem]:
     return study.known_items.filter(role=KnownItem.Role.PRACTICE, item__excluded_reason="")
 
 
+def items_due(observer: Observer) -> int:
+    """Only newcomers practise."""
+    return 0 if observer.practice or observer.answered else items_of(observer.study).count()
+
+
 def begin(observer: Observer) -> list[int]:
     """The items of an attempt, if one is due. Call it with the study locked, and deal them in the same transaction."""
-    if observer.practice or observer.answered:
+    if not items_due(observer):
         return []
-    items = list(items_of(observer.study).values_list("item", flat=True))
-    if items:
-        observer.practice = Observer.Practice.RUNNING
-        observer.save(update_fields=["practice"])
-    return items
+    observer.practice = Observer.Practice.RUNNING
+    observer.save(update_fields=["practice"])
+    return list(items_of(observer.study).values_list("item", flat=True))
 
 
 def finish(observer: Observer) -> None:

@@ -58,7 +58,7 @@ class Adjudicator(models.Model):
 
 
 class Case(models.Model):
-    """A disputed item before an adjudicator. A decision is never changed: a later one on the item supersedes it."""
+    """A disputed item before an adjudicator. A decision is kept even when it no longer stands."""
 
     token = models.CharField(max_length=32, unique=True, default=new_token)
     adjudicator = models.ForeignKey(Adjudicator, models.CASCADE, related_name="cases")
@@ -68,6 +68,7 @@ class Case(models.Model):
     decided_at = models.DateTimeField(null=True)
     label = models.ForeignKey(Label, models.RESTRICT, null=True, related_name="+")  # None: it cannot be decided
     reason = models.TextField(blank=True)
+    replaced = models.BooleanField(default=False)  # by a later decision, or withdrawn
 
     class Meta:
         constraints = [

@@ -1,7 +1,8 @@
 """Signing in and out, one's own account, and the health check."""
 
+from django import forms
 from django.contrib import messages
-from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth import authenticate, logout, update_session_auth_hash
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
 from django.contrib.auth.views import LoginView, LogoutView
 from django.db import connection
@@ -9,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from cytoquorum.annotate import leaving
 from cytoquorum.annotate.views.access import Request, public, signed_in
 
 
@@ -32,6 +34,26 @@ def account(request: Request) -> HttpResponse:
     return render(request, "accounts/account.html", {"form": form})
 
 
+class DeletionForm(forms.Form):
+    password = forms.CharField(
+        label="Your password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+
+
+@signed_in
+def delete_account(request: Request) -> HttpResponse:
+    form = DeletionForm(request.POST or None)
+    if form.is_valid():
+        # As at signing in, so that wrong guesses count toward the same lock.
+        if authenticate(request, username=request.user.username, password=form.cleaned_data["password"]):
+            leaving.delete_account(user=request.user)
+            logout(request)
+            messages.success(request, "Your account is deleted. Thank you for taking part.")
+            return redirect("sign-in")
+        form.add_error("password", "That is not your password.")
+    return render(request, "accounts/delete.html", {"form": form, "obstacle": leaving.obstacle(request.user)})
+
+
 @public
 def health(request: HttpRequest) -> HttpResponse:
     with connection.cursor() as cursor:
@@ -45,5 +67,6 @@ urlpatterns = [
     path("sign-in/", public(sign_in), name="sign-in"),
     path("sign-out/", public(LogoutView.as_view()), name="sign-out"),
     path("account/", account, name="account"),
+    path("account/delete/", delete_account, name="delete-account"),
     path("healthz", health, name="health"),
 ]

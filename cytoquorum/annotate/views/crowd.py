@@ -1,3 +1,182 @@
-from django.urls import URLPattern
+"""The coordinator's pages for a crowd: how images are dealt, warnings about observers, and the public page."""
 
-urlpatterns: list[URLPattern] = []
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import include, path
+from django.views.decorators.http import require_POST
+
+from cytoquorum.analysis.agreement.consensus import fewest_votes
+from cytoquorum.analysis.agreement.stopping import MAX_VOTES
+from cytoquorum.analysis.crowds import trust
+from cytoquorum.analysis.crowds.costs import Cost
+from cytoquorum.annotate import people, studies
+from cytoquorum.annotate.counting import boundary_of
+from cytoquorum.annotate.crowds import options, practice, volunteers
+from cytoquorum.annotate.crowds.planning import Forecast
+from cytoquorum.annotate.database import writing
+from cytoquorum.annotate.models.crowds import Consent, Crowd, PublicPage
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.results import Snapshot
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.views import adjudication, known_items
+from cytoquorum.annotate.views.access import Request, for_coordinators, shows_results
+from cytoquorum.annotate.views.forms import cleaned
+from cytoquorum.annotate.views.live import live_page
+
+MOST_WARNINGS = 30  # on the page; the next ones move up as these are dealt with
+IMAGINED_ITEMS = 1000
+
+
+class DealingForm(forms.Form):
+    mode = forms.ChoiceField(choices=Study.Mode.choices)
+    planned_votes = forms.IntegerField(label="Votes for each image", min_value=1, max_value=studies.MOST_PLANNED_VOTES)
+    least_sure_first = forms.BooleanField(required=False)
+
+
+@for_coordinators
+def plan(request: Request, study: Study) -> HttpResponse:
+    """Each change of the form asks for this page again, to show what that plan would cost."""
+    if request.method == "POST":
+        data = cleaned(DealingForm(request.POST))
+        with writing():
+            options.change_options(study=study, by=request.user, least_sure_first=data.pop("least_sure_first"))
+            options.set_plan(study=study, by=request.user, **data)
+        messages.success(request, "Saved. Observers are dealt their images by this plan from now on.")
+        return redirect("crowd", study.slug)
+    form, labels = DealingForm(request.GET), study.labels.count()
+    chosen = form.cleaned_data if form.is_valid() else {"mode": study.mode, "planned_votes": study.planned_votes}
+    forecast = Forecast(study)
+    trade, items = forecast.trade(chosen["planned_votes"]), forecast.items or IMAGINED_ITEMS
+
+    def totals(cost: Cost | None) -> dict[str, Any]:
+        each = cost.votes if cost else chosen["planned_votes"]
+        shares = {name: round(items * getattr(cost, name)) for name in ("settled", "unconfirmed", "missed") if cost}
+        spent = {"votes": round(items * each), "seconds": items * each * forecast.pace}
+        return {"cost": cost, "each": each, "percent": 100 * each / chosen["planned_votes"], **spent, **shares}
+
+    context = {
+        "study": study,
+        "crowd": Crowd.of(study),
+        "chosen": chosen,
+        "forecast": forecast,
+        "items": items,
+        "own_items": trade.own_items,
+        "fixed": totals(trade.fixed),
+        "early": totals(trade.early),
+        "boundary": boundary_of(study, labels),
+        "fewest": fewest_votes(labels, study.alpha),
+        "most": MAX_VOTES,
+        "has_votes": study.votes.exists(),
+    }
+    return render(request, "crowds/trade.html" if request.htmx else "crowds/plan.html", context)
+
+
+@shows_results
+def warnings(request: Request, study: Study) -> HttpResponse:
+    def describe(snapshot: Snapshot) -> dict[str, Any]:
+        figures = {row["id"]: row for row in snapshot.content["observers"]}
+        rows = [{"observer": one, **figures[one.pk]} for one in study.observers.all() if one.pk in figures]
+        rows.sort(key=lambda row: (not row["concerns"], -row["answers"]))
+        warned = [row for row in rows if row["concerns"] and not row["observer"].left_out_reason]
+        search = request.GET.get("search", "").strip().casefold()
+        found = [row for row in rows if search in row["observer"].name.casefold()]
+        return {
+            "rows": len(rows),
+            "warned": warned[:MOST_WARNINGS],
+            "warnings": len(warned),
+            "unjudged": sum(bool(row["lacking"] and not row["concerns"]) for row in rows),
+            "set_aside": sum(bool(row["observer"].left_out_reason) for row in rows),
+            "any_doubts": any(row["doubts"] for row in rows),
+            "page": Paginator(found, 50).get_page(request.GET.get("page")),
+        }
+
+    failed = study.observers.filter(practice=Observer.Practice.FAILED)[:MOST_WARNINGS]
+    return live_page(request, study, "crowd", "crowds/warnings.html", describe, failed=failed, enough=trust.ENOUGH)
+
+
+class MeasureForm(forms.Form):
+    measure = forms.ChoiceField(choices=[(name, name) for name in ("pause", "leave-out", "bring-back", "let-in")])
+    evidence = forms.CharField(required=False, max_length=1000)
+
+
+@shows_results
+@require_POST
+def take_measure(request: Request, study: Study, pk: int) -> HttpResponse:
+    observer = get_object_or_404(study.observers, pk=pk)
+    data = cleaned(MeasureForm(request.POST))
+    reopened = "" if study.mode == Study.Mode.PANEL else " Images that depended on their votes are dealt again."
+    match data["measure"]:
+        case "pause":
+            people.pause(observer=observer, by=request.user, reason=data["evidence"])
+            messages.success(request, f"{observer.name} is paused, and their votes don't count for now.{reopened}")
+        case "leave-out":
+            people.leave_out(observer=observer, by=request.user, reason=data["evidence"])
+            messages.success(request, f"{observer.name} is left out. Their votes are kept, and don't count.{reopened}")
+        case "bring-back":
+            people.bring_back(observer=observer, by=request.user)
+            messages.success(request, f"{observer.name} takes part again, and their votes count.")
+        case "let-in":
+            practice.waive(observer=observer, by=request.user)
+            messages.success(request, f"{observer.name} can start labelling.")
+    return redirect("warnings", study.slug)
+
+
+class PublicPageForm(forms.Form):
+    organiser = forms.CharField(
+        label="Who runs the study", help_text="A name, an institution, and how to reach you.", max_length=200
+    )
+    description = forms.CharField(
+        label="What the study is for",
+        help_text="A few sentences for people outside the field. Markdown works.",
+        max_length=10_000,
+        widget=forms.Textarea({"rows": 5}),
+    )
+    consent = forms.CharField(
+        label="What volunteers agree to",
+        help_text=f"Check it against your institution's rules. This is always added: “{volunteers.ON_DELETION}”",
+        max_length=20_000,
+        widget=forms.Textarea({"rows": 7}),
+    )
+    cohort = forms.CharField(
+        label="Their cohort",
+        help_text="On the People page you choose whether a cohort counts toward the consensus.",
+        required=False,
+        max_length=60,
+    )
+    published = forms.BooleanField(
+        label="Publish the page. Anyone can then register, and see this study's images.", required=False
+    )
+
+
+@for_coordinators
+def public_page(request: Request, study: Study) -> HttpResponse:
+    page = PublicPage.objects.filter(study=study).first()
+    initial = forms.model_to_dict(page) if page else {"consent": volunteers.USUAL_CONSENT, "cohort": "volunteers"}
+    form = PublicPageForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        volunteers.set_page(study=study, by=request.user, **form.cleaned_data)
+        messages.success(request, "Saved.")
+        return redirect("public-page", study.slug)
+    context = {
+        "study": study,
+        "form": form,
+        "page": page,
+        "joined": Consent.objects.filter(observer__study=study).count(),
+        "limits": volunteers,
+    }
+    return render(request, "crowds/public_page.html", context)
+
+
+urlpatterns = [
+    path("crowd/", plan, name="crowd"),
+    path("crowd/warnings/", warnings, name="warnings"),
+    path("crowd/warnings/<int:pk>/", take_measure, name="take-measure"),
+    path("crowd/volunteers/", public_page, name="public-page"),
+    path("crowd/", include(known_items)),
+    path("adjudication/", include(adjudication)),
+]

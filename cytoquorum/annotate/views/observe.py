@@ -1,5 +1,7 @@
 """The observer's pages: the welcome, the labelling page, and the one address that it talks to."""
 
+import string
+
 from django import forms
 from django.core.files.storage import default_storage
 from django.http import FileResponse, HttpResponse, JsonResponse
@@ -9,12 +11,17 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
 from cytoquorum.analysis.errors import InputError
-from cytoquorum.annotate import observing, people, voting
+from cytoquorum.annotate import observing, people, studies, voting
+from cytoquorum.annotate.crowds import practice
+from cytoquorum.annotate.models.crowds import Crowd, KnownItem
 from cytoquorum.annotate.models.items import SHOWABLE
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Example, Study
+from cytoquorum.annotate.views import adjudication, volunteers
 from cytoquorum.annotate.views.access import Request, for_members, for_observers
 from cytoquorum.annotate.views.forms import cleaned
+
+ACTIONS = "look", "vote", "decline", "skip", "undo", "flag", "practise"
 
 
 def _briefing(observer: Observer) -> dict[str, object]:
@@ -45,7 +52,9 @@ def welcome(request: Request, observer: Observer) -> HttpResponse:
         if form.cleaned_data["version"] == version:  # else they changed while being read, and are shown again
             people.accept_instructions(observer=observer, **form.cleaned_data)
         return redirect("observe", observer.study.slug)
-    return render(request, "observe/welcome.html", {**_briefing(observer), "form": form})
+    checks = {"crowd": Crowd.of(observer.study), "practice": practice.items_due(observer)}
+    checks["has_tests"] = observer.study.known_items.filter(role=KnownItem.Role.TEST).exists()
+    return render(request, "observe/welcome.html", {**_briefing(observer), **checks, "form": form})
 
 
 @for_observers
@@ -54,15 +63,34 @@ def label(request: Request, observer: Observer) -> HttpResponse:
     study = observer.study
     if observer.accepted_version != study.instructions_version and study.state != Study.State.CLOSED:
         return redirect("welcome", study.slug)
-    return render(request, "observe/label.html", {**_briefing(observer), "total": study.items.filter(SHOWABLE).count()})
+    crowd, labels = Crowd.of(study), list(study.labels.all())
+    taken = studies.RESERVED_KEYS + "".join(label.key for label in labels)
+    spare_keys = (key for key in "1234567890" + string.ascii_lowercase if key not in taken)
+    context = {
+        "has_images": study.items.filter(SHOWABLE).exists(),
+        "total": _turns_in_all(observer, crowd),
+        "roughly": crowd.repeat_percent > 0,
+        "unsure": list(zip(labels, spare_keys, strict=False)) if crowd.ask_sure else [],
+    }
+    return render(request, "observe/label.html", {**_briefing(observer), **context})
+
+
+def _turns_in_all(observer: Observer, crowd: Crowd) -> int:
+    """What their progress is measured against; 0 in a crowd, where everyone does as many as they like."""
+    study = observer.study
+    if study.mode != Study.Mode.PANEL:
+        return 0
+    practised = practice.items_of(study).count() if observer.practice else practice.items_due(observer)
+    return round((study.items.filter(SHOWABLE).count() - practised) * (1 + crowd.repeat_percent / 100))
 
 
 class AnswerForm(forms.Form):
-    action = forms.ChoiceField(choices=[(name, name) for name in ("look", "vote", "decline", "skip", "undo", "flag")])
+    action = forms.ChoiceField(choices=[(name, name) for name in ACTIONS])
     token = forms.CharField(required=False, max_length=32)
     label = forms.IntegerField(required=False, min_value=1, max_value=2**62)
     seconds = forms.FloatField(required=False, min_value=0)
     display_changed = forms.BooleanField(required=False)
+    sure = forms.NullBooleanField()
     note = forms.CharField(required=False, max_length=1000)
 
 
@@ -73,11 +101,12 @@ def answer(request: Request, observer: Observer) -> HttpResponse:
     data = cleaned(AnswerForm(request.POST))
     turn = {"observer": observer, "token": data["token"]}
     look = {"seconds": data["seconds"], "display_changed": data["display_changed"]}
+    feedback = None
     match data["action"]:
         case "vote" if data["label"] is None:
             raise InputError("A vote needs a label.")
         case "vote":
-            voting.cast_vote(**turn, label_id=data["label"], **look)
+            feedback = practice.feedback(voting.cast_vote(**turn, label_id=data["label"], sure=data["sure"], **look))
         case "decline":
             voting.cast_vote(**turn, label_id=None, **look)
         case "skip":
@@ -86,7 +115,9 @@ def answer(request: Request, observer: Observer) -> HttpResponse:
             voting.undo(**turn)
         case "flag":
             voting.flag(**turn, note=data["note"])
-    return JsonResponse(observing.queue_for(observer, have=request.POST.getlist("have")))
+        case "practise":
+            practice.try_again(observer=observer)
+    return JsonResponse(observing.queue_for(observer, have=request.POST.getlist("have")) | {"feedback": feedback})
 
 
 @for_members
@@ -99,5 +130,7 @@ urlpatterns = [
     path("", label, name="observe"),
     path("welcome/", welcome, name="welcome"),
     path("answer/", answer, name="answer"),
+    path("contribution/", volunteers.contribution, name="contribution"),
+    path("adjudicate/", adjudication.as_observer, name="adjudicate"),
     path("examples/<int:pk>.png", example, name="example"),
 ]

@@ -1,13 +1,15 @@
 // The labelling page. The next images are here already, so one appears at once while the vote travels.
 
 import { Outbox } from "./outbox.js";
+import * as practice from "./practice.js";
 import * as viewer from "./viewer.js";
 
 // Nobody sees and judges an image this fast: an earlier press is the second half of a double one.
 const SHORTEST_LOOK_MS = 200;
+const WAITING_MS = 15000; // between two looks for images that others have given back
 
 const element = (id) => document.getElementById(id);
-const { url, seat, total } = element("labelling").dataset;
+const { url, seat, total, roughly } = element("labelling").dataset;
 
 let queue = []; // the turns to come; the first is on screen, or about to be
 let state = "loading";
@@ -15,26 +17,35 @@ let answered = 0; // as the server last said
 let onScreen = null; // { turn, since, away }
 let awaitingOrder = true; // after an undo or a refusal, only the server knows what comes next
 let trouble = null;
+let reviewing = false; // a practice image stays on screen until its feedback has been read
+let waitTimer;
 const history = []; // what can be undone, oldest first
 
 const outbox = new Outbox(url, seat, {
   have: () => queue.map((turn) => turn.token),
 
-  onReply(reply) {
+  onReply(reply, action) {
     answered = reply.answered;
+    practice.update(reply.practice);
     const dealtWith = new Set(outbox.actions.filter(({ action }) => action !== "flag").map(({ token }) => token));
     const known = new Map(queue.map((turn) => [turn.token, turn]));
     const turns = reply.turns
       .filter((turn) => !dealtWith.has(turn.token) && (turn.picture || known.has(turn.token)))
       .map((turn) => Object.assign(known.get(turn.token) ?? { ready: viewer.prepare(turn.picture) }, turn));
     // An image is never swapped while someone is looking at it.
-    const current = reply.state === "open" && !awaitingOrder && onScreen ? [onScreen.turn] : [];
+    const current = (reviewing || reply.state === "open") && !awaitingOrder && onScreen ? [onScreen.turn] : [];
     queue = [...current, ...turns.filter((turn) => !current.includes(turn))];
     if (!outbox.actions.length) {
       state = reply.state;
       awaitingOrder = false;
       if (state === "instructions") location.reload();
       if (state === "open" && !queue.length) outbox.add({ action: "look" });
+      clearTimeout(waitTimer);
+      if (state === "waiting") waitTimer = setTimeout(() => outbox.add({ action: "look" }), WAITING_MS);
+    }
+    if (reviewing && action.action === "vote" && action.token === onScreen.turn.token) {
+      if (reply.feedback) practice.showFeedback(reply.feedback);
+      else actions.onward();
     }
     showNext();
   },
@@ -72,13 +83,24 @@ function render() {
   const shown = onScreen ? "open" : state === "open" || outbox.actions.length ? "loading" : state;
   for (const part of document.querySelectorAll("[data-state]")) part.hidden = part.dataset.state !== shown;
   const done = answered + outbox.actions.filter(({ counts }) => counts).length;
-  element("count").querySelector("output").value = [done, Math.max(total, done)].map((n) => n.toLocaleString("en")).join(" / ");
-  element("progress").value = done / Math.max(total, 1);
-  element("skip").hidden = Boolean(onScreen?.turn.may_decline);
+  const practising = Boolean(onScreen?.turn.practice);
+  const [text, share] = practising ? practice.progress(reviewing) : progress(done, shown === "finished");
+  element("count").querySelector("output").value = text;
+  element("progress").value = share;
+  element("flag").hidden = element("undo").hidden = practising;
+  element("skip").hidden = practising || Boolean(onScreen?.turn.may_decline);
   element("decline").hidden = !onScreen?.turn.may_decline;
   element("undo").disabled = !history.length || Boolean(trouble);
-  const idle = Boolean(trouble) || !["open", "loading"].includes(shown);
+  const idle = reviewing || Boolean(trouble) || !["open", "loading"].includes(shown);
   for (const button of document.querySelectorAll("#answers button, #skip, #decline, #flag")) button.disabled = idle;
+}
+
+// In a crowd there is no total. With hidden repeats it is a rough one, and every answer moves the count by one.
+function progress(done, finished) {
+  const written = (number) => number.toLocaleString("en");
+  if (!Number(total)) return [`${written(done)} done`, 0];
+  if (finished && roughly) return [`${written(done)} / ${written(done)}`, 1];
+  return [`${written(done)} / ${roughly}${written(Math.max(total, done))}`, done / total];
 }
 
 let noteTimer;
@@ -90,20 +112,25 @@ function say(text, seconds = 4) {
 
 // `event.timeStamp` is when the key went down, so a press that waited behind a busy page is judged fairly too.
 function answer(event, action, name) {
-  if (!onScreen || trouble || event.timeStamp - onScreen.since < SHORTEST_LOOK_MS) return false;
+  if (!onScreen || trouble || reviewing || event.timeStamp - onScreen.since < SHORTEST_LOOK_MS) return false;
   const { turn, since, away } = onScreen;
   const seconds = (Math.max(0, event.timeStamp - since - away) / 1000).toFixed(3);
-  const counts = action.action !== "skip" && !turn.correction;
-  history.push({ token: turn.token, name });
+  const counts = action.action !== "skip" && !turn.correction && !turn.practice;
   element("note").hidden = true;
-  queue.shift();
-  onScreen = null;
+  reviewing = turn.practice;
+  if (!reviewing) {
+    history.push({ token: turn.token, name });
+    queue.shift();
+    onScreen = null;
+  }
   outbox.add({ ...action, token: turn.token, seconds, display_changed: viewer.displayChanged(), counts });
   showNext();
   return true;
 }
 
 function startOver(action) {
+  reviewing = false;
+  practice.hideFeedback();
   awaitingOrder = true;
   outbox.add(action);
   showNext();
@@ -124,12 +151,23 @@ const actions = {
     element("flagging").returnValue = "";
     element("flagging").showModal();
   },
+  onward() {
+    if (!reviewing) return;
+    reviewing = false;
+    practice.hideFeedback();
+    queue.shift();
+    onScreen = null;
+    if (queue.length && !queue[0].practice) say(practice.farewell(), 8);
+    if (state === "open" && !queue.length) outbox.add({ action: "look" });
+    showNext();
+  },
+  practise: () => startOver({ action: "practise" }),
   help: () => element("instructions").showModal(),
 };
 
 function press(button, event) {
-  const { label, name } = button.dataset;
-  if (label && answer(event, { action: "vote", label }, name)) {
+  const { label, name, sure = "" } = button.dataset;
+  if (label && answer(event, { action: "vote", label, sure }, name)) {
     button.classList.add("chosen");
     setTimeout(() => button.classList.remove("chosen"), 150);
   } else if (!label) {
@@ -137,7 +175,7 @@ function press(button, event) {
   }
 }
 
-for (const button of document.querySelectorAll("footer button")) {
+for (const button of document.querySelectorAll("footer button, #practise")) {
   button.onclick = (event) => {
     if (event.detail) button.blur(); // or a later Enter or space would press it again
     press(button, event);

@@ -5,7 +5,7 @@ const TIMEOUT_MS = 10000;
 const RETRY_MS = 2000;
 
 export class Outbox {
-  // `page` has have(), onReply(queue), onRefused(message, action) and onTrouble(cause or null, message).
+  // `page` has have(), onReply(queue, action), onRefused(message, action) and onTrouble(cause or null, message).
   constructor(url, seat, page) {
     Object.assign(this, { url, page, key: `outbox ${url} ${seat}`, sending: false });
     this.actions = JSON.parse(localStorage.getItem(this.key) ?? "[]");
@@ -35,7 +35,7 @@ export class Outbox {
         const done = this.actions.shift();
         this.#store();
         this.page.onTrouble(null);
-        if (status === 200) this.page.onReply(reply);
+        if (status === 200) this.page.onReply(reply, done);
         else this.page.onRefused(reply.error, done);
       } else {
         const cause = status <= 200 ? "network" : status < 500 ? "signed-out" : "server";

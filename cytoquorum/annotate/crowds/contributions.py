@@ -1,0 +1,65 @@
+"""What observers are told about their own work. How it compares with others' is kept back until the study closes."""
+
+import statistics
+from typing import Any
+
+from django.db.models import Count, Max, Min, Q, Sum
+
+from cytoquorum.analysis.crowds.trust import ENOUGH
+from cytoquorum.annotate import snapshots
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.models.votes import Kind
+
+FEWEST_PEERS = 3  # with fewer, "the others" would give away what one person answered
+BANDS = 20  # of the chart of everyone's agreement
+
+
+def of_everyone(study: Study) -> dict[str, int]:
+    return study.observers.aggregate(answers=Sum("answered", default=0), people=Count("id", filter=Q(answered__gt=0)))
+
+
+def of_observer(observer: Observer) -> dict[str, Any]:
+    """Hidden tests and repeats are in every figure, so that none gives them away."""
+    votes = observer.votes.filter(imported=None, correction=None).exclude(kind=Kind.PRACTICE)
+    given = dict(votes.order_by().values_list("label").annotate(Count("id")))
+    total = sum(given.values())
+    times = votes.aggregate(first=Min("cast_at"), last=Max("cast_at"))
+    return {
+        "labels": [(label, given.get(label.pk, 0), total) for label in observer.study.labels.all()] if total else [],
+        "days": int((times["last"] - times["first"]) // 86400) + 1 if total else 0,
+        "ahead": observer.study.observers.filter(answered__gt=observer.answered).count(),
+    }
+
+
+def comparison(observer: Observer) -> dict[str, Any]:
+    """For a closed study. `waiting` is set while the results are being worked out."""
+    watched = snapshots.watch(observer.study, "crowd")
+    if watched.stale or watched.snapshot is None:
+        return {"waiting": True}
+    rows = watched.snapshot.content["observers"]
+    left_out = set(observer.study.observers.exclude(left_out_reason="").values_list("id", flat=True))
+    own = next((row for row in rows if row["id"] == observer.pk), None)
+    others = [row for row in rows if row is not own and row["id"] not in left_out]
+    if own is None or len(others) < FEWEST_PEERS:
+        return {}
+    everyones = [sum(counts) for counts in zip(*(row["label_counts"] for row in others), strict=True)]
+    labels = zip(observer.study.labels.all(), own["label_counts"], everyones, strict=True)
+    found = {
+        "own": own,
+        "labels": [(label, 100 * mine / own["answers"], 100 * all_ / sum(everyones)) for label, mine, all_ in labels],
+        "usual_seconds": watched.snapshot.content["usual_seconds"],
+    }
+    shares = [row["known"][0] / row["known"][1] for row in others if row["known"][1] >= ENOUGH]
+    if own["known"][1] >= ENOUGH and len(shares) >= FEWEST_PEERS:
+        found |= {"usual": 100 * statistics.median(shares), "bands": _bands(own["known"][0] / own["known"][1], shares)}
+    return found
+
+
+def _bands(own: float, others: list[float]) -> list[dict[str, Any]]:
+    own_band, *bands = (min(int(share * BANDS), BANDS - 1) for share in (own, *others))
+    people = [bands.count(band) + (band == own_band) for band in range(BANDS)]
+    return [
+        {"start": 100 * band // BANDS, "people": number, "height": 100 * number // max(people), "own": band == own_band}
+        for band, number in enumerate(people)
+    ]

@@ -1,0 +1,157 @@
+"""Naming adjudicators, and the page on which they decide. An adjudicator may be a coordinator or an observer."""
+
+import base64
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from cytoquorum.annotate import people, pictures, snapshots
+from cytoquorum.annotate.crowds import adjudication
+from cytoquorum.annotate.images import load_image
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.crowds import Adjudicator, Case
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.results import Snapshot
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.views.access import Request, for_coordinators, for_observers, shows_results
+from cytoquorum.annotate.views.forms import cleaned
+from cytoquorum.annotate.views.live import live_page
+
+NO_DECISION = 0  # in place of a label's id
+
+
+def _members(study: Study) -> Any:
+    seated = study.observers.values("user")
+    return User.objects.filter(Q(pk__in=study.coordinators.values("pk")) | Q(pk__in=seated))
+
+
+@shows_results
+def overview(request: Request, study: Study) -> HttpResponse:
+    def describe(snapshot: Snapshot) -> dict[str, Any]:
+        disputed = snapshot.content["items"]
+        decided = adjudication.standing(study).select_related("item", "label", "adjudicator").order_by("-decided_at")
+        page = Paginator(decided, 24).get_page(request.GET.get("page"))
+        return {
+            "disputed": len(disputed),
+            "waiting": len(adjudication.undecided(study, disputed)),
+            "page": page,
+            "no_longer_disputed": {case.item_id for case in page}.difference(disputed),
+        }
+
+    adjudicators = list(study.adjudicators.exclude(user=None))
+    context = {
+        "adjudicators": adjudicators,
+        "own": any(adjudicator.user_id == request.user.pk for adjudicator in adjudicators),
+        "coordinators": study.coordinators.order_by("name").values_list("pk", "name"),
+        "seats": study.observers.exclude(user=None)
+        .exclude(user__in=study.coordinators.all())
+        .order_by("experience", "name")
+        .values_list("user", "name", "experience"),
+    }
+    return live_page(request, study, "disputed", "crowds/adjudication.html", describe, **context)
+
+
+class AppointmentForm(forms.Form):
+    user = forms.IntegerField(label="The adjudicator", min_value=1, max_value=2**62)
+    sees_tallies = forms.BooleanField(required=False)
+
+
+@for_coordinators
+@require_POST
+def appoint(request: Request, study: Study) -> HttpResponse:
+    data = cleaned(AppointmentForm(request.POST))
+    user = get_object_or_404(_members(study), pk=data["user"])
+    named = adjudication.appoint(study=study, by=request.user, user=user, sees_tallies=data["sees_tallies"])
+    messages.success(request, f"{named.name} now finds “Adjudicate” among their studies when they sign in.")
+    return redirect("adjudication", study.slug)
+
+
+@for_coordinators
+@require_POST
+def dismiss(request: Request, study: Study, pk: int) -> HttpResponse:
+    adjudication.dismiss(adjudicator=get_object_or_404(study.adjudicators, pk=pk), by=request.user)
+    return redirect("adjudication", study.slug)
+
+
+@shows_results
+@require_POST
+def withdraw(request: Request, study: Study, pk: int) -> HttpResponse:
+    adjudication.withdraw(case=get_object_or_404(adjudication.standing(study), pk=pk), by=request.user)
+    return redirect("adjudication", study.slug)
+
+
+class DecisionForm(forms.Form):
+    label = forms.IntegerField(label="Your decision", min_value=NO_DECISION, max_value=2**62)
+    reason = forms.CharField(label="Your reason", max_length=1000)
+
+
+def _act(request: Request, adjudicator: Adjudicator) -> HttpResponse:
+    if "unblind" in request.POST:
+        people.note_results_seen(study=adjudicator.study, user=request.user)
+        return redirect(request.path)
+    case = get_object_or_404(adjudicator.cases, token=request.POST.get("case", "").replace("\0", ""))
+    if "later" in request.POST:
+        adjudication.put_off(case=case)
+    elif "change" in request.POST:
+        again = adjudication.open_case(adjudicator=adjudicator, item_id=case.item_id)
+        return redirect(f"{request.path}?case={again.token}")
+    else:
+        data = cleaned(DecisionForm(request.POST))
+        label = None if data["label"] == NO_DECISION else get_object_or_404(adjudicator.study.labels, pk=data["label"])
+        adjudication.decide(case=case, label=label, reason=data["reason"])
+    return redirect(request.path)
+
+
+def _work(request: Request, study: Study) -> HttpResponse:
+    adjudicator = get_object_or_404(study.adjudicators, user=request.user)
+    if request.method == "POST":
+        return _act(request, adjudicator)
+    if adjudicator.sees_tallies and people.would_be_unblinded(study, request.user):
+        return render(request, "crowds/decide.html", {"study": study, "warn_first": True})
+    watched = snapshots.watch(study, "disputed")
+    disputed = watched.snapshot.content["items"] if watched.snapshot else []
+    asked_for = adjudicator.cases.filter(token=request.GET.get("case", "").replace("\0", ""), decided_at=None)
+    case: Case | None = asked_for.first() or adjudication.next_case(adjudicator=adjudicator, disputed=disputed)
+    decided = adjudication.standing(study).filter(adjudicator=adjudicator)
+    context = {
+        "study": study,
+        "watched": watched,
+        "case": case,
+        "waiting": len(adjudication.undecided(study, disputed)),
+        "decided": decided.count(),
+        "latest": decided.select_related("label").order_by("-decided_at")[:5],
+        "reasons": dict.fromkeys(decided.order_by("-decided_at").values_list("reason", flat=True)[:50]),
+        "instructions": study.current_instructions(),
+        "labels": study.labels.prefetch_related("examples"),
+    }
+    if case:
+        context["picture"] = base64.b64encode(pictures.png(study, load_image(case.item.file))).decode()
+        tallies = adjudication.show_tallies(case=case)
+        context |= {"tallies": tallies, "cast": sum(votes for _, votes in tallies)}
+    return render(request, "crowds/decide.html", context)
+
+
+@for_coordinators
+def as_coordinator(request: Request, study: Study) -> HttpResponse:
+    return _work(request, study)
+
+
+@for_observers
+def as_observer(request: Request, observer: Observer) -> HttpResponse:
+    return _work(request, observer.study)
+
+
+urlpatterns = [
+    path("", overview, name="adjudication"),
+    path("decide/", as_coordinator, name="decide"),
+    path("adjudicators/", appoint, name="appoint"),
+    path("adjudicators/<int:pk>/dismiss/", dismiss, name="dismiss"),
+    path("decisions/<int:pk>/withdraw/", withdraw, name="withdraw-decision"),
+]

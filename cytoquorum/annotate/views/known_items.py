@@ -1,0 +1,129 @@
+"""The coordinator's pages for the practice and for the hidden checks. Both show answers, so both count as results."""
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from cytoquorum.analysis.crowds.trust import ENOUGH
+from cytoquorum.annotate.crowds import checks, known_items, options, practice
+from cytoquorum.annotate.models.crowds import Crowd, KnownItem
+from cytoquorum.annotate.models.items import SHOWABLE
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.views.access import Request, shows_results
+from cytoquorum.annotate.views.forms import cleaned
+
+PAGES = {KnownItem.Role.PRACTICE: "practice", KnownItem.Role.TEST: "checks"}
+OFFERED = 12  # images to pick from
+
+
+class PracticeForm(forms.Form):
+    pass_percent = forms.IntegerField(
+        label="Pass mark, in % (optional)",
+        help_text=f"Below it they may try again, {practice.MOST_ATTEMPTS} times in all. With none, everyone goes on.",
+        required=False,
+        min_value=1,
+        max_value=options.MOST_PERCENT["pass_percent"],
+    )
+
+
+class ChecksForm(forms.Form):
+    test_percent = forms.IntegerField(
+        label="Hidden tests, in % of turns",
+        help_text=f"A newcomer gets more at first: {ENOUGH} of each label. 0 turns tests off.",
+        min_value=0,
+        max_value=options.MOST_PERCENT["test_percent"],
+    )
+    repeat_percent = forms.IntegerField(
+        label="Hidden repeats, in % of turns",
+        help_text=f"An image comes back flipped or rotated, at least {checks.REPEAT_GAP} images later.",
+        min_value=0,
+        max_value=options.MOST_PERCENT["repeat_percent"],
+    )
+    ask_sure = forms.BooleanField(
+        label="Offer an “unsure” answer for each label",
+        help_text="Still one key or tap, and one vote. It tells a cautious observer from one who sees differently.",
+        required=False,
+    )
+
+
+@shows_results
+def overview(request: Request, study: Study, role: KnownItem.Role) -> HttpResponse:
+    crowd = Crowd.of(study)
+    form_class = PracticeForm if role == KnownItem.Role.PRACTICE else ChecksForm
+    form = form_class(request.POST or None, initial=forms.model_to_dict(crowd))
+    if form.is_valid():
+        options.change_options(study=study, by=request.user, **form.cleaned_data)
+        messages.success(request, "Saved.")
+        return redirect(PAGES[role], study.slug)
+    known = study.known_items.filter(role=role)
+    numbers = dict(known.filter(item__excluded_reason="").order_by().values_list("label").annotate(Count("id")))
+    labels = list(study.labels.all())
+    search = request.GET.get("search", "").replace("\0", "").strip()
+    context = {
+        "study": study,
+        "role": role,
+        "form": form,
+        "labels": labels,
+        "numbers": [(label, numbers.get(label.pk, 0)) for label in labels],
+        "too_few": any(numbers.get(label.pk, 0) < ENOUGH for label in labels),
+        "enough": ENOUGH,
+        "page": Paginator(known.select_related("item").reverse(), 24).get_page(request.GET.get("page")),
+        "searched": "search" in request.GET,
+    }
+    if "search" in request.GET:
+        context["offered"] = study.items.filter(SHOWABLE, known=None, name__icontains=search)[:OFFERED]
+    return render(request, f"crowds/{PAGES[role]}.html", context)
+
+
+class PickForm(forms.Form):
+    role = forms.ChoiceField(choices=KnownItem.Role.choices)
+    label = forms.IntegerField(label="The right answer", min_value=1, max_value=2**62)
+    explanation = forms.CharField(required=False, max_length=1000)
+
+
+@shows_results
+@require_POST
+def pick(request: Request, study: Study, pk: int) -> HttpResponse:
+    item = get_object_or_404(study.items, pk=pk)
+    data = cleaned(PickForm(request.POST))
+    label = get_object_or_404(study.labels, pk=data.pop("label"))
+    known_items.pick(item=item, by=request.user, label=label, **data)
+    messages.success(request, f"Saved {item.name} as “{label.name}”.")
+    return redirect(PAGES[data["role"]], study.slug)
+
+
+class UnanimousForm(forms.Form):
+    role = forms.ChoiceField(choices=KnownItem.Role.choices)
+    each = forms.IntegerField(label="Images of each label", min_value=1, max_value=500)
+
+
+@shows_results
+@require_POST
+def take_unanimous(request: Request, study: Study) -> HttpResponse:
+    data = cleaned(UnanimousForm(request.POST))
+    found = known_items.take_unanimous(study=study, by=request.user, **data)
+    added = ", ".join(f"{number} “{label}”" for label, number in found.items())
+    short = " There are no more unanimous ones." if min(found.values()) < data["each"] else ""
+    messages.success(request, f"Added {added}.{short}")
+    return redirect(PAGES[data["role"]], study.slug)
+
+
+@shows_results
+@require_POST
+def remove(request: Request, study: Study, pk: int) -> HttpResponse:
+    known = get_object_or_404(study.known_items, pk=pk)
+    known_items.remove(known=known, by=request.user)
+    return redirect(PAGES[KnownItem.Role(known.role)], study.slug)
+
+
+urlpatterns = [
+    *[path(f"{name}/", overview, {"role": role}, name=name) for role, name in PAGES.items()],
+    path("known/unanimous/", take_unanimous, name="take-unanimous"),
+    path("known/items/<int:pk>/", pick, name="pick-known"),
+    path("known/<int:pk>/remove/", remove, name="remove-known"),
+]

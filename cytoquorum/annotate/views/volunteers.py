@@ -1,0 +1,77 @@
+"""A study's public page, and the page on which an observer sees what they have contributed."""
+
+import hashlib
+
+from django.contrib.auth import login
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+
+from cytoquorum.annotate import people
+from cytoquorum.annotate.crowds import contributions, practice, volunteers
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.crowds import Consent, PublicPage
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.views.access import Request, for_observers, public
+from cytoquorum.annotate.views.links import RegistrationForm
+
+
+@public
+@never_cache
+def front(request: Request, slug: str) -> HttpResponse:
+    page = get_object_or_404(PublicPage.objects.select_related("study"), study__slug=slug, study__deleted_at=None)
+    study, user = page.study, request.user if request.user.is_authenticated else None
+    if not page.published and not (user and request.method == "GET" and study.coordinators.contains(user)):
+        raise Http404
+    consent = volunteers.consent_text(page)
+    # The box that they tick names the words that they were shown, in case those are edited meanwhile.
+    words = hashlib.sha256(consent.encode()).hexdigest()[:16]
+    seated = bool(user and study.observers.filter(user=user).exists())
+    form = RegistrationForm(request.POST if request.method == "POST" else None)
+    form.fields["name"].help_text = "Only the study's coordinators see it. A nickname will do."
+    problem, status = "", 200
+    if request.method == "POST" and not seated:
+        address = request.META.get("REMOTE_ADDR", "")
+        try:
+            volunteers.check_room(study, address)  # before the password is hashed, which is slow
+            if request.POST.get("consent") != words:
+                problem = "To take part, read the terms and tick the box."
+            elif user or form.is_valid():
+                account = User.objects.get(pk=user.pk) if user else form.user()
+                volunteers.sign_up(page=page, user=account, address=address)
+                login(request, account, backend="django.contrib.auth.backends.ModelBackend")
+                return redirect("observe", slug)
+        except volunteers.TooManySignUps as error:
+            problem, status, form = str(error), 429, RegistrationForm()
+    context = {
+        "study": study,
+        "page": page,
+        "consent": consent,
+        "words": words,
+        "form": form,
+        "problem": problem,
+        "seated": seated,
+        "everyone": contributions.of_everyone(study),
+        "pace": people.usual_pace(study),
+        "has_practice": practice.items_of(study).exists(),
+    }
+    return render(request, "crowds/volunteer.html", context, status=status)
+
+
+@for_observers
+def contribution(request: Request, observer: Observer) -> HttpResponse:
+    study = observer.study
+    context = {
+        "study": study,
+        "observer": observer,
+        "own": contributions.of_observer(observer),
+        "everyone": contributions.of_everyone(study),
+        "consent": Consent.objects.filter(observer=observer).first(),
+        "comparison": contributions.comparison(observer) if study.state == Study.State.CLOSED else None,
+    }
+    return render(request, "crowds/contribution.html", context)
+
+
+urlpatterns = [path("volunteer/<slug:slug>/", front, name="volunteer")]
