@@ -1,6 +1,7 @@
 """Storing votes that were cast elsewhere. They are written in chunks under an `Import`, and show all at once."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import polars as pl
 from django.db import connection
@@ -36,12 +37,15 @@ def import_votes(
     votes: Votes,
     options: ReadOptions | None = None,
     add_labels: bool = False,
+    keep_open: bool = False,
     progress: Progress = silent,
 ) -> list[str]:
     """Add those of the votes that the study lacks, and return what happened, in sentences.
 
     `options` are those that the votes were read with. A label that the study lacks changes what consensus means, so
     it is added only with `add_labels`, if the options declare it, or if the study has no labels yet.
+
+    Imported votes are final. With `keep_open`, those that an export marks as not final go on waiting for the plan.
     """
     options = options or ReadOptions()
     for unfinished in study.imports.filter(state=Import.State.WRITING):
@@ -49,34 +53,63 @@ def import_votes(
     study.refresh_from_db()
     progress("Comparing with the study", 0, 0)
     match = match_votes(study, votes, options)
-    _check_labels(study, match.new["label"], add_labels or bool(options.labels))
+    check_labels(study, match.new["label"], add_labels or bool(options.labels))
     lines = votes.report.lines() + match.lines()
     if match.rows.is_empty():
         return [*lines, "There was nothing to add."]
 
     name = listing((file.name for file in votes.report.files), 3)
+    rows = match.rows if keep_open else match.rows.with_columns(final=True)
+    # Being final belongs to an import, so an export with both kinds of vote makes two.
+    sizes = dict(rows["final"].value_counts().sort("final", descending=True).iter_rows())
     with writing():
-        batch = Import.objects.create(study=study, name=name, report={"version": REPORT_VERSION})
+        batches = {
+            final: Import.objects.create(
+                study=study,
+                name=name if final or len(sizes) == 1 else f"{name}, the votes that are not final",
+                report={"version": REPORT_VERSION, "votes": size},
+            )
+            for final, size in sizes.items()
+        }
+    first = next(iter(batches.values()))
     try:
-        ids = _create_names(batch, by, match, votes.cohorts, progress)
-        _insert(batch, match.rows, ids, progress)
-        batch.report |= {
-            "votes": match.rows.height,
+        ids = _create_names(first, by, match, votes.cohorts, progress)
+        _insert(
+            first,
+            rows.with_columns(
+                imported_id=pl.col("final").replace_strict(
+                    {final: batch.pk for final, batch in batches.items()}, return_dtype=pl.Int64
+                )
+            ),
+            ids,
+            progress,
+        )
+        report: dict[str, Any] = {
             "lines": lines,
             "relies_on_earlier": bool(match.already_there or match.conflicts),
             # What the file's names meant, so that a later version of the file finds them after a renaming.
             "observers": _meanings(match.names["observer"], options.map_observer, ids["observer"]),
             "labels": _meanings(match.names["label"], options.map_label, ids["label"]),
         }
-        lines += _publish(batch, by, match)
+        with changing(study):
+            _still_ours(first)
+            report |= _make_room(study, by, match)
+            for final, batch in batches.items():
+                batch.state, batch.planned_votes = Import.State.COMPLETE, study.planned_votes if final else 0
+                batch.report |= report
+                batch.save()
+            log(study, by, f"Imported {plural(rows.height, 'vote')} from {name}.")
     except BaseException:  # a cancelled job and Ctrl-C too
-        withdrawals.abandon(batch=batch)
+        for batch in batches.values():
+            withdrawals.abandon(batch=batch)
         raise
-    catch_up(study, set(batch.report["observers"].values()), progress)
-    return lines
+    catch_up(study, set(first.report["observers"].values()), progress)
+    if report["plan_after"] != report["plan_before"]:
+        lines.append(f"The study now plans {plural(study.planned_votes, 'vote')} for each item, so that all count.")
+    return [*lines, f"Added {plural(rows.height, 'vote')}."]
 
 
-def _check_labels(study: Study, new: list[str], allowed: bool) -> None:
+def check_labels(study: Study, new: list[str], allowed: bool) -> None:
     drafts = studies.label_drafts(study)
     if new and drafts and not allowed:
         raise InputError(
@@ -138,7 +171,7 @@ def _insert(batch: Import, rows: pl.DataFrame, ids: dict[str, dict[str, int]], p
     keys = {
         f"{what}_id": pl.col(what).replace_strict(own, default=None, return_dtype=pl.Int64) for what, own in ids.items()
     }
-    stored = rows.select(*DETAILS, **keys, study_id=batch.study_id, imported_id=batch.pk)
+    stored = rows.select(*DETAILS, "imported_id", **keys, study_id=batch.study_id)
     for number, chunk in enumerate(in_chunks(stored.iter_rows(), CHUNK)):
         progress("Storing the votes", number * CHUNK, stored.height)
         with writing():
@@ -146,10 +179,11 @@ def _insert(batch: Import, rows: pl.DataFrame, ids: dict[str, dict[str, int]], p
             insert_rows(Vote, stored.columns, chunk)
     is_corrected = (pl.col("reason") == Reason.CORRECTED.text) & (pl.col("kind") != int(Kind.SET_ASIDE))
     if rows.select(is_corrected.any()).item():
-        rows = rows.with_columns(id=pl.Series(list(batch.votes.order_by("id").values_list("id", flat=True))))
-        links = rows.with_columns(successor=pl.col("id").shift(-1).over("item", "observer", "kind")).filter(
-            is_corrected
-        )
+        written = Vote.objects.filter(imported__in=rows["imported_id"].unique().to_list()).order_by("id")
+        rows = rows.with_columns(id=pl.Series(list(written.values_list("id", flat=True))))
+        links = rows.with_columns(
+            successor=pl.col("id").shift(-1).over("item", "observer", "kind", "imported_id")
+        ).filter(is_corrected)
         for chunk in in_chunks(links.select("id", "successor").drop_nulls().iter_rows(), CHUNK):
             with writing(), connection.cursor() as cursor:
                 cursor.executemany(f"UPDATE {Vote._meta.db_table} SET corrects_id = %s WHERE id = %s", chunk)
@@ -160,24 +194,14 @@ def _meanings(names: dict[str, str], mapped: Mapping[str, str], ids: dict[str, i
     return meanings | {old: meanings[new] for old, new in mapped.items() if new in meanings}
 
 
-def _publish(batch: Import, by: User | None, match: Match) -> list[str]:
-    """Make the votes show, with a plan under which they all count."""
-    study = batch.study
-    uncounted = match.rows.filter(reason=Reason.COHORT_NOT_COUNTED.text, kind=int(Kind.REGULAR))["cohort"].unique()
-    lines = [f"Added {plural(match.rows.height, 'vote')}."]
-    with changing(study):
-        _still_ours(batch)
-        study.refresh_from_db()
-        before = study.planned_votes
-        if match.planned_votes > before:
-            studies.change_settings(study=study, by=by, planned_votes=match.planned_votes)
-            # Only a coordinator's own change of plan reopens items that were imported as final.
-            study.imports.filter(planned_votes__gte=before).update(planned_votes=match.planned_votes)
-            lines.append(f"The study now plans {plural(match.planned_votes, 'vote')} for each item, so that all count.")
-        if cohorts := [cohort for cohort in uncounted.sort() if cohort not in study.uncounted_cohorts]:
-            studies.change_settings(study=study, by=by, uncounted_cohorts=[*study.uncounted_cohorts, *cohorts])
-        batch.report |= {"plan_before": before, "plan_after": study.planned_votes, "uncounted_cohorts": cohorts}
-        batch.state, batch.planned_votes = Import.State.COMPLETE, study.planned_votes
-        batch.save()
-        log(study, by, f"Imported {plural(match.rows.height, 'vote')} from {batch.name}.")
-    return lines
+def _make_room(study: Study, by: User | None, match: Match) -> dict[str, Any]:
+    """Change the study's settings so that the votes count as their file says. Returns what an undo needs."""
+    study.refresh_from_db()
+    before = study.planned_votes
+    if match.planned_votes > before:
+        studies.change_settings(study=study, by=by, planned_votes=match.planned_votes)
+        # Only a coordinator's own change of plan reopens items that were imported as final.
+        study.imports.filter(planned_votes__gte=before).update(planned_votes=match.planned_votes)
+    if cohorts := [cohort for cohort in match.uncounted_cohorts if cohort not in study.uncounted_cohorts]:
+        studies.change_settings(study=study, by=by, uncounted_cohorts=[*study.uncounted_cohorts, *cohorts])
+    return {"plan_before": before, "plan_after": study.planned_votes, "uncounted_cohorts": cohorts}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from cytoquorum.analysis.votes.names import label_key, match_names, natural_key
 from cytoquorum.analysis.votes.options import ReadOptions
 from cytoquorum.analysis.votes.report import plural
 from cytoquorum.analysis.votes.spellings import Coded
+from cytoquorum.annotate import people
 from cytoquorum.annotate.counting import CANNOT_JUDGE, Reason, count_votes, load_votes
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.models.votes import Import, Kind
@@ -34,6 +36,11 @@ class Match:
     conflicts: int  # votes by someone who has another vote on that item in the study
     held_back: int
     planned_votes: int  # the fewest with which every new vote counts
+
+    @cached_property
+    def uncounted_cohorts(self) -> list[str]:
+        ruled_out = self.rows.filter(reason=Reason.COHORT_NOT_COUNTED.text, kind=int(Kind.REGULAR))
+        return ruled_out["cohort"].unique().sort().to_list()
 
     def lines(self) -> list[str]:
         new = ", ".join(plural(len(names), what) for what, names in self.new.items() if names)
@@ -109,6 +116,7 @@ def _with_details(rows: pl.DataFrame) -> pl.DataFrame:
         unblinded=flag("unblinded").fill_null(False),
         display_changed=flag("display_changed").fill_null(False),
         sure=flag("sure"),
+        final=flag("final").fill_null(True),
     )
 
 
@@ -189,14 +197,20 @@ def _kinds(study: Study | None, rows: pl.DataFrame, new: dict[str, list[str]], p
     def never_counting(what: str, among: list[str]) -> pl.Expr:
         return pl.col(what).is_in(among) & ~pl.col("counts").any().over(what)
 
-    old_cohorts = list(study.observers.values_list("cohort", flat=True).distinct()) if study else []
-    new_cohorts = [cohort for cohort in rows["cohort"].unique() if cohort not in old_cohorts]
+    # Those that are new, and so can be made as the file says, and those that are so already.
+    items, observers, cohorts = new["item"], new["observer"], rows["cohort"].unique().to_list()
+    if study:
+        items = [*items, *study.items.exclude(excluded_reason="").values_list("name", flat=True)]
+        observers = [*observers, *study.observers.exclude(left_out_reason="").values_list("name", flat=True)]
+        cohorts = list(set(cohorts) - (set(people.cohorts(study)) - set(study.uncounted_cohorts)))
+    showing = pl.struct("item", "observer", "kind")
     same_plan = study is None or study.planned_votes <= planned
     ruled_out_here = (
-        ((reason == Reason.CORRECTED.text) & ~pl.struct("item", "observer", "kind").is_last_distinct())
-        | ((reason == Reason.ITEM_EXCLUDED.text) & never_counting("item", new["item"]))
-        | ((reason == Reason.OBSERVER_LEFT_OUT.text) & never_counting("observer", new["observer"]))
-        | ((reason == Reason.COHORT_NOT_COUNTED.text) & never_counting("cohort", new_cohorts))
+        ((reason == Reason.CORRECTED.text) & ~showing.is_last_distinct())
+        | ((reason == Reason.REPEAT.text) & ~showing.is_first_distinct())
+        | ((reason == Reason.ITEM_EXCLUDED.text) & never_counting("item", items))
+        | ((reason == Reason.OBSERVER_LEFT_OUT.text) & never_counting("observer", observers))
+        | ((reason == Reason.COHORT_NOT_COUNTED.text) & never_counting("cohort", cohorts))
         | ((reason == Reason.BEYOND_THE_PLAN.text) & (pl.col("counts").cum_sum().over("item") >= planned) & same_plan)
         | ((pl.col("label") == "") & reason.is_in(["", Reason.CANNOT_JUDGE.text]))
     )

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from django.core.files.base import ContentFile
-
 from cytoquorum.analysis.choices import ChoiceNeeded
 from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.folders import Folder
 from cytoquorum.analysis.progress import Progress
 from cytoquorum.analysis.text_files import MAX_TABLE_BYTES
 from cytoquorum.analysis.votes.options import ReadOptions
@@ -15,7 +14,6 @@ from cytoquorum.annotate import uploads, withdrawals
 from cytoquorum.annotate.image_uploads import uploaded_folder
 from cytoquorum.annotate.jobs import task
 from cytoquorum.annotate.models.jobs import Job, Queue
-from cytoquorum.annotate.models.studies import Study
 
 if TYPE_CHECKING:
     from cytoquorum.analysis.votes.assemble import Votes
@@ -24,32 +22,34 @@ MOST_OBSERVERS_SHOWN = 200
 MOST_CHOICES = 500
 
 
-def _read(study: Study, upload: str, options: ReadOptions, progress: Progress) -> Votes:
+def _read(folder: Folder, options: ReadOptions, progress: Progress) -> Votes:
     from cytoquorum.analysis.votes.reading import read_votes, vote_files_among
+    from cytoquorum.annotate.exporting.unpacking import in_memory
 
     progress("Reading the votes", 0, 0)
-    with uploaded_folder(study, upload) as folder:
-        wanted = vote_files_among([file.name for file in folder.others])
-        files = [file for file in folder.others if file.name in wanted or len(folder.others) == 1]
-        if not files:
-            raise InputError("There is no table in that. Votes come as CSV, TSV, xlsx or JSON.")
-        if sum(file.size for file in files) > MAX_TABLE_BYTES:
-            raise InputError(f"That is over {MAX_TABLE_BYTES >> 20:,} MB of votes. Import them in several goes.")
-        contents = []
-        for file in files:
-            with file.open() as opened:
-                contents.append(ContentFile(opened.read(), file.name))
-    return read_votes(contents, options)
+    wanted = set(vote_files_among([file.name for file in folder.others]))
+    files = [file for file in folder.others if file.name in wanted or len(folder.others) == 1]
+    if not files:
+        raise InputError("There is no table in that. Votes come as CSV, TSV, xlsx or JSON.")
+    if sum(file.size for file in files) > MAX_TABLE_BYTES:
+        raise InputError(f"That is over {MAX_TABLE_BYTES >> 20:,} MB of votes. Import them in several goes.")
+    return read_votes(list(map(in_memory, files)), options)
 
 
 @task(Queue.FILES, "Checking the votes", template="vote_imports/preview.html")
 def preview_upload(job: Job, progress: Progress, *, upload: str, options: dict[str, Any]) -> dict[str, Any]:
     """Say what an import would do, or what has to be asked first. The study stays as it is."""
+    from cytoquorum.annotate.exporting.importing import is_blank
+    from cytoquorum.annotate.exporting.unpacking import unpack
     from cytoquorum.annotate.vote_matching import match_votes
 
     read_options = ReadOptions(**options)
     try:
-        votes = _read(job.study, upload, read_options, progress)
+        with uploaded_folder(job.study, upload) as folder:
+            if export := unpack(folder, progress):
+                count = export.votes.rows.height if export.votes else 0
+                return {"export": {"item_count": len(export.items), "votes": count, "blank": is_blank(job.study)}}
+            votes = _read(folder, read_options, progress)
         match = match_votes(job.study, votes, read_options)
     except ChoiceNeeded as needed:
         choices = list(needed.choices.items())[:MOST_CHOICES]
@@ -61,7 +61,6 @@ def preview_upload(job: Job, progress: Progress, *, upload: str, options: dict[s
     return {
         "report": votes.report.as_dict(),
         "lines": votes.report.lines()[1:] + match.lines(),
-        "adds": match.rows.height,
         "raised_plan": match.planned_votes if match.planned_votes > job.study.planned_votes else None,
         "sample": votes.rows.select("item", "observer", "label").head(5).rows(),
         "labels": [
@@ -83,12 +82,20 @@ def preview_upload(job: Job, progress: Progress, *, upload: str, options: dict[s
 
 @task(Queue.FILES, "Importing votes", template="vote_imports/done.html")
 def import_upload(job: Job, progress: Progress, *, upload: str, options: dict[str, Any]) -> dict[str, Any]:
+    from cytoquorum.annotate.exporting.importing import import_export
+    from cytoquorum.annotate.exporting.unpacking import unpack
     from cytoquorum.annotate.vote_imports import import_votes
 
     study, read_options = job.study, ReadOptions(**options)
-    votes = _read(study, upload, read_options, progress)
-    # In the preview the coordinator has said of each label which of the study's it is, or that it is new.
-    lines = import_votes(study=study, by=job.by, votes=votes, options=read_options, add_labels=True, progress=progress)
+    with uploaded_folder(study, upload) as folder:
+        if export := unpack(folder, progress):
+            lines = import_export(slug=study.slug, by=job.by, export=export, progress=progress)
+        else:
+            votes = _read(folder, read_options, progress)
+            # In the preview the coordinator has said of each label which of the study's it is, or that it is new.
+            lines = import_votes(
+                study=study, by=job.by, votes=votes, options=read_options, add_labels=True, progress=progress
+            )
     uploads.discard(study, upload)
     return {"lines": lines}
 

@@ -12,6 +12,7 @@ from cytoquorum.commands._terminal import progress_bar
 from cytoquorum.commands._vote_options import vote_options
 
 if TYPE_CHECKING:
+    from cytoquorum.analysis.imaging.folders import Folder
     from cytoquorum.analysis.votes.assemble import Votes
     from cytoquorum.annotate.models.studies import Study
 
@@ -34,7 +35,7 @@ class ManyVoteFiles(click.Command):
 
 @click.command("import", cls=ManyVoteFiles)
 @click.argument("slug", metavar="STUDY")
-@click.option("--images", type=EXISTING, metavar="DIR_OR_ZIP", help="The cutouts.")
+@click.option("--images", "--from", type=EXISTING, metavar="DIR_OR_ZIP", help="The cutouts, or a whole export.")
 @click.option(
     "--votes",
     "vote_files",
@@ -69,6 +70,7 @@ def command(
     \b
     Example:
       cytoquorum import mitosis --images cutouts/ --votes votes.csv --items items.csv
+      cytoquorum import mitosis --from export.zip
     """
     if not (images or vote_files or items_file):
         raise click.UsageError("Give at least one of --images, --votes and --items.")
@@ -80,9 +82,7 @@ def command(
         # Everything is read before anything is written, so that a bad file changes nothing.
         votes = read_votes(vote_files, read_options) if vote_files else None
         table = read_items(items_file, group) if items_file else None
-        files = stack.enter_context(open_folder(images)).images if images else []
-        if images and not files:
-            raise InputError(f"There are no PNG, JPEG or TIFF files in {images}.")
+        folder = stack.enter_context(open_folder(images)) if images else None
 
         open_site()
         from cytoquorum.annotate.addresses import full_url
@@ -91,6 +91,11 @@ def command(
         from cytoquorum.annotate.vote_imports import import_votes
 
         common: dict[str, Any] = {"by": None, "progress": stack.enter_context(progress_bar())}
+        files = folder.images if folder else []
+        if folder and _rebuild(slug, folder, common):
+            files = []
+        elif folder and not files:
+            raise InputError(f"There are no PNG, JPEG or TIFF files in {images}.")
         study = _open_study(slug, votes, read_options, positive, may_create=bool(votes or files))
         if votes:
             _print(import_votes(study=study, votes=votes, options=read_options, add_labels=add_labels, **common))
@@ -100,6 +105,17 @@ def command(
             _print(describe_items(study=study, table=table, **common).lines())
         _mark_positive(study, positive)
     click.echo(f"With “cytoquorum serve” running, the study is at {full_url(study.get_absolute_url())}")
+
+
+def _rebuild(slug: str, folder: "Folder", common: dict[str, Any]) -> bool:
+    """Import the folder as an export, if it is one."""
+    from cytoquorum.annotate.exporting.importing import import_export
+    from cytoquorum.annotate.exporting.unpacking import unpack
+
+    export = unpack(folder, common["progress"])
+    if export:
+        _print(import_export(slug=slug, export=export, **common))
+    return export is not None
 
 
 def _open_study(

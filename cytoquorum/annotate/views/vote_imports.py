@@ -68,16 +68,16 @@ def read_again(request: Request, study: Study, pk: int) -> HttpResponse:
 def confirm(request: Request, study: Study, pk: int) -> HttpResponse:
     preview = _preview(study, pk)
     found: dict[str, Any] = preview.result or {}
-    if "report" not in found:
+    if "report" not in found and "export" not in found:
         raise InputError("These votes could not be read yet. Go back and answer the question.")
     targets = {str(pk): name for pk, name in study.labels.values_list("id", "name")} | {LEAVE_OUT: ""}
     labels, observers = {}, {}
-    for index, label in enumerate(found["labels"]):
+    for index, label in enumerate(found.get("labels", [])):
         choice = request.POST.get(f"label-{index}", "")
         if choice != KEEP_NAME and choice not in targets:
             raise InputError(f"Say which of the study's labels “{label['name']}” is.")
         labels[label["name"]] = targets.get(choice, label["name"])
-    for index, observer in enumerate(found["observers"]):
+    for index, observer in enumerate(found.get("observers", [])):
         name = " ".join(request.POST.get(f"observer-{index}", observer["own"]).replace("\0", "").split())
         if name != observer["own"]:
             observers[observer["name"]] = name

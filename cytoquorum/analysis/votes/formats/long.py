@@ -8,7 +8,7 @@ from cytoquorum.analysis.votes import columns
 from cytoquorum.analysis.votes.formats.found import Found, VoteFile
 
 LONG, ONE_OBSERVER, EXPORT = "long table", "one observer's table", "cytoquorum export"
-EXPORT_COLUMNS = ("reason", "kind", "instructions_version", "unblinded", "display_changed", "sure")
+EXPORT_COLUMNS = ("reason", "kind", "instructions_version", "unblinded", "display_changed", "sure", "final")
 NOT_A_PLACE = ("id", "name", "group", "groupid", "groupname")  # these may belong to the vote or the observer
 YES_OR_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 

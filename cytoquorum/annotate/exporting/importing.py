@@ -1,0 +1,148 @@
+"""Rebuilding a study from its export. Each step adds only what is missing, so a second run changes nothing."""
+
+import contextlib
+import dataclasses
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import DataError, IntegrityError
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.display import Display
+from cytoquorum.analysis.progress import Progress, silent
+from cytoquorum.analysis.votes.report import plural
+from cytoquorum.annotate import examples, images, studies
+from cytoquorum.annotate.database import changing, in_chunks, insert_rows, log, writing
+from cytoquorum.annotate.exporting.contents import OWN_COLUMN
+from cytoquorum.annotate.exporting.descriptions import OBSERVER_FIELDS, SETTINGS
+from cytoquorum.annotate.exporting.unpacking import Unpacked, in_memory
+from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.items import Flag, Item
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Instructions, Study
+from cytoquorum.annotate.studies import LabelDraft
+from cytoquorum.annotate.vote_imports import check_labels, import_votes
+
+OWN_COLUMNS = "item", "file", "group", "pixel_size_um", "split", "excluded", "source", "source_x", "source_y"
+ITEM_FIELDS = ["study_id", "name", "group", "pixel_size_um", "excluded_reason", "x", "y", "columns"]
+
+
+def is_blank(study: Study) -> bool:
+    """Whether an export may replace its settings, labels and instructions."""
+    return not study.items.exists() and not study.observers.exists()
+
+
+def import_export(*, slug: str, by: User | None, export: Unpacked, progress: Progress = silent) -> list[str]:
+    """Create the study, or fill it if it is blank. Any other keeps its settings, and gets the items and votes it lacks."""
+    with _undamaged():
+        items = [_item(row) for row in export.items]
+        pictures = {row["item"]: export.files[row["file"]] for row in export.items if row["file"]}
+        flags = [(row["item"], row["observer"], row["note"]) for row in export.flags]
+    with _undamaged(), writing():
+        study = Study.objects.filter(slug=slug).first() or studies.create_study(by=by, slug=slug, title=slug, labels=[])
+        lines = []
+        if is_blank(study):
+            _set_up(study, by, export)
+            lines.append(f"Took the settings, labels, instructions and observers of “{study.title}”.")
+        elif export.votes:
+            known = set(study.labels.values_list("name", flat=True))
+            check_labels(study, [label for label in export.votes.table.labels if label not in known], allowed=False)
+
+    known = set(study.items.values_list("name", flat=True))
+    new = list({item[0]: (study.pk, *item) for item in items if item[0] not in known}.values())
+    for chunk in in_chunks(new, 2000):
+        with changing(study):
+            insert_rows(Item, ITEM_FIELDS, chunk)
+    lines.append(f"Added {plural(len(new), 'item')}.")
+    awaited = [name for name in study.items.filter(file="").values_list("name", flat=True) if name in pictures]
+    if awaited:
+        files = [dataclasses.replace(pictures[name], name=name) for name in awaited]
+        lines += images.add_images(study=study, by=by, files=files, progress=progress).lines()
+    if export.votes:
+        lines += import_votes(study=study, by=by, votes=export.votes, keep_open=True, progress=progress)
+    _add_flags(study, flags)
+    return lines
+
+
+@contextlib.contextmanager
+def _undamaged() -> Iterator[None]:
+    """Checksums catch accidents. This catches a file that was put together by other means."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError, ValidationError, DataError, IntegrityError) as error:
+        raise InputError(f"The export describes no study that can be stored: {str(error)[:200]}") from None
+
+
+def _item(row: dict[str, str]) -> tuple[Any, ...]:
+    size, x, y = (float(row[name]) if row.get(name) else None for name in ("pixel_size_um", "source_x", "source_y"))
+    if not 0 < len(row["item"]) <= 255 or len(row["group"]) > 255 or not (size is None or 0 < size < math.inf):
+        raise ValueError(f"the item “{row['item'][:60]}” has a name, group or pixel size out of range")
+    columns = {
+        name.removeprefix(OWN_COLUMN) if name.removeprefix(OWN_COLUMN) in OWN_COLUMNS else name: value
+        for name, value in row.items()
+        if name not in OWN_COLUMNS
+    }
+    if row.get("source"):  # the field itself is not in an export
+        columns["source field"] = row["source"]
+    return row["item"], row["group"], size, row["excluded"], x, y, json.dumps(columns)
+
+
+def _set_up(study: Study, by: User | None, export: Unpacked) -> None:
+    described = export.description
+    versions = [
+        Instructions(study=study, **{field: one[field] for field in ("version", "question", "text", "when_unsure")})
+        for one in described["instructions"]
+    ]
+    observers = [Observer(study=study, **_known(one, OBSERVER_FIELDS)) for one in described["observers"]]
+    latest = max(versions, key=lambda one: one.version)
+    settings = _known(described["settings"], SETTINGS) | {
+        "uncounted_cohorts": [str(cohort) for cohort in described["uncounted_cohorts"]],
+        "question": latest.question,
+        "instructions_version": latest.version,
+    }
+    for field, value in settings.items():
+        setattr(study, field, value)
+    if study.display:
+        Display.from_json(study.display)
+    study.clean_fields(exclude=["display", "uncounted_cohorts", "parent", "deleted_at"])
+    for row in (*versions, *observers):
+        row.clean_fields(exclude=["study", "user"])
+    drafts = [LabelDraft(**_known(label, ("name", "key", "colour", "positive"))) for label in described["labels"]]
+    if not all(re.fullmatch(r"#[0-9a-fA-F]{6}", draft.colour) for draft in drafts):
+        raise ValueError("a label's colour is not of the form #rrggbb")
+
+    with changing(study):
+        study.save(update_fields=list(settings))
+        studies.set_labels(study=study, by=by, labels=drafts)
+        study.instructions.all().delete()
+        Instructions.objects.bulk_create(versions)
+        Observer.objects.bulk_create(observers)
+        log(study, by, "Took the settings, labels, instructions and observers from an export.")
+    for label, one in zip(study.labels.all(), described["labels"], strict=True):
+        for example in one["examples"]:
+            file = in_memory(export.files[example["file"]], images.MOST_BYTES)
+            examples.add_examples(label=label, by=by, files=[(example["file"], file)], caption=example["caption"][:200])
+
+
+def _known(values: dict[str, Any], fields: tuple[str, ...]) -> dict[str, Any]:
+    return {field: values[field] for field in fields if field in values}
+
+
+def _add_flags(study: Study, flags: list[tuple[str, str, str]]) -> None:
+    if not flags:
+        return
+    items, observers = (dict(table.values_list("name", "id")) for table in (study.items, study.observers))
+    rows = (
+        Flag(item_id=items[item], observer_id=observers[observer], note=note)
+        for item, observer, note in flags
+        if item in items and observer in observers
+    )
+    for chunk in in_chunks(rows, 500):
+        with writing():
+            Flag.objects.bulk_create(chunk, ignore_conflicts=True)

@@ -1,0 +1,80 @@
+"""Opening one of our own exports, and checking all of it before anything is stored."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.files.base import ContentFile
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.folders import File, Folder
+from cytoquorum.analysis.progress import Progress, silent
+from cytoquorum.analysis.tables import read_table
+from cytoquorum.analysis.text_files import MAX_JSON_BYTES, MAX_TABLE_BYTES, read_json_records
+from cytoquorum.analysis.votes.assemble import Votes
+from cytoquorum.analysis.votes.reading import read_votes
+from cytoquorum.annotate.exporting.descriptions import FORMAT
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    description: dict[str, Any]  # study.json
+    items: list[dict[str, str]]
+    flags: list[dict[str, str]]
+    votes: Votes | None
+    files: dict[str, File]  # those whose checksum is right, by their place in the export
+
+
+def unpack(folder: Folder, progress: Progress = silent) -> Unpacked | None:
+    """The export in a folder or ZIP, or None if it holds something else."""
+    everything = {file.name: file for file in folder.images + folder.others}
+    found = [name for name in everything if name.rpartition("/")[2] == "study.json"]
+    if not found:
+        return None
+    root = min(found, key=len).removesuffix("study.json")
+    files = {name.removeprefix(root): file for name, file in everything.items() if name.startswith(root)}
+    description = next(iter(read_json_records(in_memory(files["study.json"], MAX_JSON_BYTES))), None)
+    if not isinstance(description, dict) or "cytoquorum_export" not in description:
+        return None
+    if description["cytoquorum_export"] != FORMAT:
+        raise InputError("This export comes from a newer cytoquorum. Upgrade to import it.")
+    files = _checked(files, progress)
+    if missing := {"study.json", "items.csv", "votes.csv"} - set(files):
+        raise InputError(f"The export is incomplete: it has no {min(missing)}.")
+
+    def rows(name: str) -> Any:
+        return read_table(in_memory(files[name]), is_header=lambda cells: cells[0] == "item")
+
+    any_votes = "yes" in rows("votes.csv").to_dict().get("counts", [])
+    return Unpacked(
+        description=description,
+        items=rows("items.csv").to_dicts(),
+        flags=rows("flags.csv").to_dicts() if "flags.csv" in files else [],
+        votes=read_votes(in_memory(files["votes.csv"])) if any_votes else None,
+        files=files,
+    )
+
+
+def in_memory(file: File, limit: int = MAX_TABLE_BYTES) -> ContentFile:
+    if file.size > limit:
+        raise InputError(f"{file.name} is larger than {limit >> 20:,} MB.")
+    with file.open() as opened:
+        return ContentFile(opened.read(), file.name)
+
+
+def _checked(files: dict[str, File], progress: Progress) -> dict[str, File]:
+    if "SHA256SUMS" not in files:
+        raise InputError("The export is incomplete: it has no SHA256SUMS.")
+    lines = in_memory(files["SHA256SUMS"], MAX_JSON_BYTES).read().decode(errors="replace").split("\n")
+    wanted = {name: digest for digest, _, name in (line.rstrip("\r").partition("  ") for line in lines if line)}
+    for number, (name, digest) in enumerate(wanted.items()):
+        progress("Checking the export", number, len(wanted))
+        if name not in files:
+            raise InputError(f"The export is incomplete: it has no {name}.")
+        with files[name].open() as opened:
+            if hashlib.file_digest(opened, "sha256").hexdigest() != digest:  # type: ignore[arg-type]
+                raise InputError(
+                    f"{name} is not as it was exported: it is damaged, or has been edited. "
+                    "To import edited votes, give that table on its own."
+                )
+    return {name: files[name] for name in wanted}

@@ -1,0 +1,144 @@
+"""`cytoquorum import`, from loose files and from a whole export."""
+
+import hashlib
+import io
+import zipfile
+
+import pytest
+from click.testing import CliRunner
+
+from cytoquorum.__main__ import main
+from cytoquorum.analysis.votes.reading import read_votes
+from cytoquorum.annotate import dealing, examples, items, people, studies, vote_imports, voting
+from cytoquorum.annotate.exporting import archive
+from cytoquorum.annotate.exporting.making import make_export
+from cytoquorum.annotate.exporting.options import Options
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.commands import import_
+from tests.build import make_observer, make_study, noise_png, vote_all
+from tests.vote_files import named_file
+
+
+@pytest.fixture
+def run(db, monkeypatch, tmp_path):
+    monkeypatch.setattr(import_, "open_site", lambda: None)
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_votes_first_and_images_later(run, tmp_path):
+    (tmp_path / "cutouts").mkdir()
+    (tmp_path / "cutouts/a.png").write_bytes(noise_png(0))
+    (tmp_path / "items.csv").write_text("item,slide\na.png,S1\n")
+    for name in "AB":
+        (tmp_path / f"{name}.csv").write_text("file,label\na,x\nb,y\n")
+    assert "Added 4 votes" in run("import", "pilot", "--votes", "A.csv", "B.csv", "--positive", "Y").output
+    whole = (
+        "import",
+        "pilot",
+        "--images",
+        "cutouts",
+        "--votes",
+        "A.csv",
+        "B.csv",
+        "--items",
+        "items.csv",
+        "--positive",
+        "y",
+    )
+    run(*whole)
+    study = Study.objects.get()
+    assert (study.planned_votes, study.labels.get(positive=True).name) == (2, "y")
+    assert list(study.items.exclude(file="").values_list("name", "group")) == [("a", "S1")]
+    run(*whole)
+    assert Study.objects.get().revision == study.revision
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--votes", "votes.csv", "--items", "bad.csv"], "needs a column “item”"),
+        (["--votes", "votes.csv", "--positive", "z"], "no label “z”"),
+        (["--votes", "votes.csv", "--images", "."], "no PNG"),
+        (["--votes", "many.csv"], "at most 9 labels"),
+        (["--items", "votes.csv"], "no study called"),
+    ],
+)
+def test_bad_input_creates_nothing(run, tmp_path, arguments, cause):
+    (tmp_path / "votes.csv").write_text("item,observer,label\na,A,x\n")
+    (tmp_path / "many.csv").write_text("item,observer,label\n" + "".join(f"a,{n},{n}\n" for n in range(10)))
+    (tmp_path / "bad.csv").write_text("x,y\n1,2\n")
+    result = run("import", "pilot", *arguments)
+    assert (result.exit_code, Study.objects.count()) == (1, 0)
+    assert cause in result.stderr
+
+
+@pytest.fixture
+def lived_in(coordinator, monkeypatch):
+    """A study with every kind of vote, some imported, and with names that a spreadsheet would run."""
+    monkeypatch.setattr(archive, "report_files", lambda *_, **__: [])  # figures take most of an export's time
+    study = make_study(
+        coordinator, items=8, labels=["=yes", "NA", "unused"], title="@Pilot", planned_votes=4, alpha=0.1
+    )
+    study.items.update(group="-P1", pixel_size_um=0.25, columns={"donor": "=1+1", "file": "x"})
+    examples.add_examples(
+        label=study.labels.first(), by=None, files=[("a.png", io.BytesIO(noise_png(9)))], caption="Clear"
+    )
+    earlier = "item,observer,label\ncell_0.png,+Old,=yes\ncell_0.png,+Old,NA\n=lost.png,+Old,NA\n"
+    vote_imports.import_votes(study=study, by=None, votes=read_votes(named_file(earlier)))
+    studies.set_instructions(study=study, by=None, question="Which?", text="**Look**", when_unsure="Guess")
+    for number in range(7):
+        seat = make_observer(study, f"=observer {number}", cohort="guests" if number == 1 else "lab")
+        token = dealing.next_turns(seat)[0].token
+        voting.flag(observer=seat, token=token, note="=blurred,\nand torn")
+        voting.cast_vote(observer=seat, token=token, label_id=None)
+        if number % 2:
+            voting.undo(observer=seat, token=token)
+        vote_all(seat, lambda item, number=number: ["=yes", "NA"][(item.pk + (number == 3)) % 2])
+    people.leave_out(observer=study.observers.get(name="=observer 2"), by=None, reason="Too fast")
+    items.exclude(item=study.items.get(name="cell_7.png"), by=None, reason="Torn")
+    studies.change_settings(study=study, by=None, uncounted_cohorts=["guests"])
+    return study
+
+
+def exported(study, path, **options):
+    with path.open("w+b") as file:
+        make_export(study=study, options=Options(**options), file=file)
+    with zipfile.ZipFile(path) as packed:
+        return {name: packed.read(name) for name in packed.namelist()}
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_an_export_gives_the_same_study_again(run, lived_in, tmp_path, public):
+    first = exported(lived_in, tmp_path / "first.zip", public=public)
+    assert run("import", "copy", "--from", "first.zip").exit_code == 0
+    copy = Study.objects.get(slug="copy")
+    second = exported(copy, tmp_path / "second.zip")
+    same = {"votes.csv", "consensus.csv", "labels.jsonl", *(name for name in first if name.endswith(".png"))}
+    for name in same if public else same | {"items.csv", "flags.csv", "study.json"}:
+        assert second[name] == first[name], name
+    run("import", "copy", "--from", "first.zip")
+    assert Study.objects.get(slug="copy").revision == copy.revision
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "signed", "cause"),
+    [
+        ("votes.csv", b"NA", b"unused", False, "not as it was exported"),
+        ("study.json", b'"cytoquorum_export": 1', b'"cytoquorum_export": 2', True, "newer cytoquorum"),
+        ("study.json", b'"alpha": 0.1', b'"alpha": 7', True, "no study that can be stored"),
+        ("study.json", b'"#e69f00"', b'"red;top:0"', True, "no study that can be stored"),
+        ("items.csv", b"0.25", b"wide", True, "no study that can be stored"),
+    ],
+)
+def test_a_damaged_export_creates_nothing(run, lived_in, tmp_path, name, old, new, signed, cause):
+    files = exported(lived_in, tmp_path / "export.zip")
+    before, files[name] = files[name], files[name].replace(old, new)
+    if signed:
+        digests = (hashlib.sha256(data).hexdigest().encode() for data in (before, files[name]))
+        files["SHA256SUMS"] = files["SHA256SUMS"].replace(*digests)
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as packed:
+        for inside, data in files.items():
+            packed.writestr(f"unpacked/{inside}", data)
+    assert cause in run("import", "copy", "--from", "export.zip").stderr
+    assert Study.objects.count() == 1
