@@ -37,7 +37,7 @@ def import_votes(
     votes: Votes,
     options: ReadOptions | None = None,
     add_labels: bool = False,
-    keep_open: bool = False,
+    as_exported: bool = False,
     progress: Progress = silent,
 ) -> list[str]:
     """Add those of the votes that the study lacks, and return what happened, in sentences.
@@ -45,21 +45,22 @@ def import_votes(
     `options` are those that the votes were read with. A label that the study lacks changes what consensus means, so
     it is added only with `add_labels`, if the options declare it, or if the study has no labels yet.
 
-    Imported votes are final. With `keep_open`, those that an export marks as not final go on waiting for the plan.
+    Imported votes are final, unless `as_exported` says that the study has the rules of the one they were exported
+    from. Then those that were not final there go on waiting for the plan.
     """
     options = options or ReadOptions()
     for unfinished in study.imports.filter(state=Import.State.WRITING):
         withdrawals.abandon(batch=unfinished)
     study.refresh_from_db()
     progress("Comparing with the study", 0, 0)
-    match = match_votes(study, votes, options)
+    match = match_votes(study, votes, options, as_exported)
     check_labels(study, match.new["label"], add_labels or bool(options.labels))
     lines = votes.report.lines() + match.lines()
     if match.rows.is_empty():
         return [*lines, "There was nothing to add."]
 
     name = listing((file.name for file in votes.report.files), 3)
-    rows = match.rows if keep_open else match.rows.with_columns(final=True)
+    rows = match.rows if as_exported else match.rows.with_columns(final=True)
     # Being final belongs to an import, so an export with both kinds of vote makes two.
     sizes = dict(rows["final"].value_counts().sort("final", descending=True).iter_rows())
     with writing():
@@ -163,7 +164,7 @@ def _create_names(
             _still_ours(batch)
             rows = [(study.pk, name, excluded.get(name, "")) for name in names]
             insert_rows(Item, ["study_id", "name", "excluded_reason"], rows)
-    tables = {"item": study.items, "observer": study.observers, "label": study.labels}
+    tables: dict[str, Any] = {"item": study.items, "observer": study.observers, "label": study.labels}
     return {what: dict(table.values_list("name", "id")) for what, table in tables.items()}
 
 

@@ -58,8 +58,8 @@ class Match:
         return [sentence for applies, sentence in sentences if applies]
 
 
-def match_votes(study: Study | None, votes: Votes, options: ReadOptions) -> Match:
-    """`study` is None for one that is yet to be created."""
+def match_votes(study: Study | None, votes: Votes, options: ReadOptions, as_exported: bool = False) -> Match:
+    """`study` is None for one that is yet to be created. With `as_exported`, it has the rules of the votes' own."""
     rows = _with_details(votes.rows)
     found = {what: Coded.of(rows[what]).names for what in NAMES}
     found["observer"].sort(key=natural_key)
@@ -86,7 +86,7 @@ def match_votes(study: Study | None, votes: Votes, options: ReadOptions) -> Matc
     fresh = fresh.with_columns(conflict=pl.col("counts") & pl.col("earlier").fill_null(False))
     planned = _plan_needed(study, fresh.filter(pl.col("counts") & ~pl.col("conflict")), stored)
     return Match(
-        rows=fresh.with_columns(kind=_kinds(study, fresh, new, planned)),
+        rows=fresh.with_columns(kind=_kinds(study, fresh, new, planned, as_exported)),
         names=names,
         new=new,
         without_image=sum(not items.get(name, ("",))[0] for name in names["item"].values()),
@@ -186,7 +186,9 @@ def _plan_needed(study: Study | None, counting: pl.DataFrame, stored: pl.DataFra
     return int(pl.concat([items, before]).group_by("item").len().select(pl.col("len").max()).item() or 1)
 
 
-def _kinds(study: Study | None, rows: pl.DataFrame, new: dict[str, list[str]], planned: int) -> pl.Expr:
+def _kinds(
+    study: Study | None, rows: pl.DataFrame, new: dict[str, list[str]], planned: int, as_exported: bool
+) -> pl.Expr:
     """Store each row so that it counts, or fails to count, as its file says.
 
     A row stays a regular vote if the study will rule it out for the file's own reason, so that bringing an observer
@@ -207,6 +209,8 @@ def _kinds(study: Study | None, rows: pl.DataFrame, new: dict[str, list[str]], p
     same_plan = study is None or study.planned_votes <= planned
     ruled_out_here = (
         ((reason == Reason.CORRECTED.text) & ~showing.is_last_distinct())
+        | ((reason == Reason.PRACTICE.text) & (kind == int(Kind.PRACTICE)).any().over("item", "observer"))
+        | (reason.is_in([Reason.AFTER_THE_ITEM_WAS_DECIDED.text, Reason.BEYOND_THE_PLAN.text]) & as_exported)
         | ((reason == Reason.REPEAT.text) & ~showing.is_first_distinct())
         | ((reason == Reason.ITEM_EXCLUDED.text) & never_counting("item", items))
         | ((reason == Reason.OBSERVER_LEFT_OUT.text) & never_counting("observer", observers))

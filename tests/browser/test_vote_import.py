@@ -14,8 +14,9 @@ def test_from_a_spreadsheet_to_votes_and_back(open_page, workers, tmp_path):
     page.on("dialog", lambda dialog: dialog.accept())
     page.goto(study.get_absolute_url())
     page.get_by_role("navigation", name="Study").get_by_role("link", name="Import votes").click()
+    page.wait_for_url("**/import/")
     page.get_by_label("Choose files").set_input_files(file)
-    page.get_by_label("cell", exact=True).check()
+    page.get_by_role("checkbox", name="cell").check()
     page.get_by_label("scanner").check()
     page.get_by_role("button", name="Continue").click()
 

@@ -108,37 +108,36 @@ def exported(study, path, **options):
         return {name: packed.read(name) for name in packed.namelist()}
 
 
-@pytest.mark.parametrize("public", [False, True])
-def test_an_export_gives_the_same_study_again(run, lived_in, tmp_path, public):
+@pytest.mark.parametrize(("public", "mode"), [(False, "panel"), (True, "panel"), (False, "early")])
+def test_an_export_gives_the_same_study_again(run, lived_in, tmp_path, public, mode):
+    studies.change_settings(study=lived_in, by=None, mode=mode)
     first = exported(lived_in, tmp_path / "first.zip", public=public)
-    assert run("import", "copy", "--from", "first.zip").exit_code == 0
+    assert run("import", "copy", "--from", "first.zip").stderr == ""
     copy = Study.objects.get(slug="copy")
     second = exported(copy, tmp_path / "second.zip")
     same = {"votes.csv", "consensus.csv", "labels.jsonl", *(name for name in first if name.endswith(".png"))}
     for name in same if public else same | {"items.csv", "flags.csv", "study.json"}:
         assert second[name] == first[name], name
+    assert (b"after the item was decided" in first["votes.csv"]) == (mode == "early")
     run("import", "copy", "--from", "first.zip")
     assert Study.objects.get(slug="copy").revision == copy.revision
 
 
-@pytest.mark.parametrize(
-    ("name", "old", "new", "signed", "cause"),
-    [
+def test_a_damaged_export_creates_nothing(run, lived_in, tmp_path):
+    whole = exported(lived_in, tmp_path / "export.zip")
+    for name, old, new, signed, cause in [
         ("votes.csv", b"NA", b"unused", False, "not as it was exported"),
         ("study.json", b'"cytoquorum_export": 1', b'"cytoquorum_export": 2', True, "newer cytoquorum"),
-        ("study.json", b'"alpha": 0.1', b'"alpha": 7', True, "no study that can be stored"),
-        ("study.json", b'"#e69f00"', b'"red;top:0"', True, "no study that can be stored"),
-        ("items.csv", b"0.25", b"wide", True, "no study that can be stored"),
-    ],
-)
-def test_a_damaged_export_creates_nothing(run, lived_in, tmp_path, name, old, new, signed, cause):
-    files = exported(lived_in, tmp_path / "export.zip")
-    before, files[name] = files[name], files[name].replace(old, new)
-    if signed:
-        digests = (hashlib.sha256(data).hexdigest().encode() for data in (before, files[name]))
-        files["SHA256SUMS"] = files["SHA256SUMS"].replace(*digests)
-    with zipfile.ZipFile(tmp_path / "export.zip", "w") as packed:
-        for inside, data in files.items():
-            packed.writestr(f"unpacked/{inside}", data)
-    assert cause in run("import", "copy", "--from", "export.zip").stderr
-    assert Study.objects.count() == 1
+        ("study.json", b'"alpha": 0.1', b'"alpha": 7', True, "alpha"),
+        ("study.json", b'"#e69f00"', b'"red;x:0"', True, "colour"),
+        ("items.csv", b"0.25", b"wide", True, "wide"),
+    ]:
+        files = whole | {name: whole[name].replace(old, new)}
+        if signed:
+            digests = (hashlib.sha256(data).hexdigest().encode() for data in (whole[name], files[name]))
+            files["SHA256SUMS"] = files["SHA256SUMS"].replace(*digests)
+        with zipfile.ZipFile(tmp_path / "export.zip", "w") as packed:
+            for inside, data in files.items():
+                packed.writestr(f"unpacked/{inside}", data)
+        assert cause in run("import", "copy", "--from", "export.zip").stderr
+        assert Study.objects.count() == 1

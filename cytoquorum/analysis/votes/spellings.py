@@ -134,7 +134,7 @@ def _user_mapping(column: Coded, mapping: Mapping[str, str], what: str) -> dict[
     by_key = defaultdict(list)
     for name in filter(None, column.names):
         by_key[label_key(name)].append(name)
-    renames = {}
+    renames: dict[str, str] = {}
     for old, new in mapping.items():
         if label_key(old) not in by_key and old != new:
             raise InputError(

@@ -14,6 +14,7 @@ from cytoquorum.analysis.agreement.consensus import STATUSES, consensus_limit
 from cytoquorum.analysis.report.sentences import headline
 from cytoquorum.analysis.splits import OTHER
 from cytoquorum.annotate.counting import Reason
+from cytoquorum.annotate.crowds import options as crowd_options
 from cytoquorum.annotate.exporting.contents import Contents
 from cytoquorum.annotate.exporting.options import LICENCES, SETS
 from cytoquorum.annotate.models.studies import Example
@@ -38,6 +39,7 @@ def study(contents: Contents, examples: list[tuple[Example, str]], number: int |
         "set": options.set,
         "settings": {field: getattr(stored, field) for field in SETTINGS},
         "uncounted_cohorts": stored.uncounted_cohorts if options.cohort is None else [],
+        "crowd": crowd_options.as_json(stored, known_items=not options.public),
         "labels": [
             {
                 **{field: getattr(label, field) for field in ("name", "key", "colour", "positive")},

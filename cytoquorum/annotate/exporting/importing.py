@@ -10,17 +10,20 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError
+from django.db.models import Model
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.display import Display
 from cytoquorum.analysis.progress import Progress, silent
 from cytoquorum.analysis.votes.report import plural
 from cytoquorum.annotate import examples, images, studies
+from cytoquorum.annotate.crowds import options as crowd_options
 from cytoquorum.annotate.database import changing, in_chunks, insert_rows, log, writing
 from cytoquorum.annotate.exporting.contents import OWN_COLUMN
 from cytoquorum.annotate.exporting.descriptions import OBSERVER_FIELDS, SETTINGS
 from cytoquorum.annotate.exporting.unpacking import Unpacked, in_memory
 from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.crowds import Crowd
 from cytoquorum.annotate.models.items import Flag, Item
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Instructions, Study
@@ -37,10 +40,11 @@ def is_blank(study: Study) -> bool:
 
 
 def import_export(*, slug: str, by: User | None, export: Unpacked, progress: Progress = silent) -> list[str]:
-    """Create the study, or fill it if it is blank. Any other keeps its settings, and gets the items and votes it lacks."""
+    """Create the study, or fill a blank one. Any other keeps its settings, and gets the items and votes it lacks."""
     with _undamaged():
         items = [_item(row) for row in export.items]
         pictures = {row["item"]: export.files[row["file"]] for row in export.items if row["file"]}
+        settings = dict(export.description["settings"])
         flags = [(row["item"], row["observer"], row["note"]) for row in export.flags]
     with _undamaged(), writing():
         study = Study.objects.filter(slug=slug).first() or studies.create_study(by=by, slug=slug, title=slug, labels=[])
@@ -62,8 +66,11 @@ def import_export(*, slug: str, by: User | None, export: Unpacked, progress: Pro
     if awaited:
         files = [dataclasses.replace(pictures[name], name=name) for name in awaited]
         lines += images.add_images(study=study, by=by, files=files, progress=progress).lines()
+    same_rules = all(getattr(study, field) == settings.get(field) for field in ("mode", "alpha", "planned_votes"))
+    if same_rules and "crowd" in export.description and not Crowd.objects.filter(study=study).exists():
+        crowd_options.restore(study=study, by=by, stored=export.description["crowd"])
     if export.votes:
-        lines += import_votes(study=study, by=by, votes=export.votes, keep_open=True, progress=progress)
+        lines += import_votes(study=study, by=by, votes=export.votes, as_exported=same_rules, progress=progress)
     _add_flags(study, flags)
     return lines
 
@@ -110,9 +117,8 @@ def _set_up(study: Study, by: User | None, export: Unpacked) -> None:
         setattr(study, field, value)
     if study.display:
         Display.from_json(study.display)
-    study.clean_fields(exclude=["display", "uncounted_cohorts", "parent", "deleted_at"])
-    for row in (*versions, *observers):
-        row.clean_fields(exclude=["study", "user"])
+    for row in (study, *versions, *observers):
+        _validate(row)
     drafts = [LabelDraft(**_known(label, ("name", "key", "colour", "positive"))) for label in described["labels"]]
     if not all(re.fullmatch(r"#[0-9a-fA-F]{6}", draft.colour) for draft in drafts):
         raise ValueError("a label's colour is not of the form #rrggbb")
@@ -128,6 +134,12 @@ def _set_up(study: Study, by: User | None, export: Unpacked) -> None:
         for example in one["examples"]:
             file = in_memory(export.files[example["file"]], images.MOST_BYTES)
             examples.add_examples(label=label, by=by, files=[(example["file"], file)], caption=example["caption"][:200])
+
+
+def _validate(row: Model) -> None:
+    """Check lengths, ranges and choices, which SQLite does not."""
+    empty = [field.name for field in row._meta.fields if getattr(row, field.attname) in field.empty_values]
+    row.clean_fields(exclude=empty)
 
 
 def _known(values: dict[str, Any], fields: tuple[str, ...]) -> dict[str, Any]:

@@ -72,7 +72,7 @@ def _checked(files: dict[str, File], progress: Progress) -> dict[str, File]:
         if name not in files:
             raise InputError(f"The export is incomplete: it has no {name}.")
         with files[name].open() as opened:
-            if hashlib.file_digest(opened, "sha256").hexdigest() != digest:  # type: ignore[arg-type]
+            if hashlib.file_digest(opened, "sha256").hexdigest() != digest:  # type: ignore[call-overload]
                 raise InputError(
                     f"{name} is not as it was exported: it is damaged, or has been edited. "
                     "To import edited votes, give that table on its own."

@@ -51,7 +51,8 @@ def read_nested(tasks: list[dict[str, Any]], file: VoteFile, options: ReadOption
                 continue
             person = entry.get("completed_by")
             if isinstance(person, dict):
-                person, email = person.get("id") or person.get("email"), person.get("email")
+                email = person.get("email")
+                person = person.get("id") or email
                 if email:
                     emails[cell_text(person)] = email
             choices = {

@@ -43,7 +43,7 @@ def read(table: pl.DataFrame, file: VoteFile, options: ReadOptions) -> Found:
     table = keep(table.unique("classificationid", keep="first", maintain_order=True), "listed twice")
     if not options.anonymous:
         signed_in = ~pl.col("username").str.starts_with("not-logged-in")
-        table = keep(table.filter(signed_in), "not signed in (--anonymous keeps them)")
+        table = keep(table.filter(signed_in), "not signed in")
     task = _task(table["annotations"], file.name, options.task or options.label_column)
     items = _item_names(table, file.name, options)
     for row in table.iter_rows(named=True):
