@@ -52,7 +52,6 @@ def main() -> None:
 
         fill(disk, leaving=5 * 2**20)
         _nearly_full(site, coordinator, observer, disk)
-        fill(disk)
         _quite_full(site, coordinator, observer, disk)
         server.kill()
         server.wait()
@@ -97,6 +96,7 @@ def _nearly_full(site: Site, coordinator: Person, observer: Observer, disk: Path
 def _quite_full(site: Site, coordinator: Person, observer: Observer, disk: Path) -> None:
     from django.db import connection
 
+    (disk / "filler").unlink()
     connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")  # or votes would reuse the room of SQLite's log
     fill(disk)
     refused = wait_for(lambda: [] if (reply := observer.vote()).ok else [reply], "a vote meets the full disk", 60)[0]

@@ -18,7 +18,7 @@ JOBS_KEPT_FOR = timedelta(days=30)
 def tidy() -> None:
     now = timezone.now()
     # The result of an import or an experiment is part of the study's record, and stays.
-    on_record = Q(state=Job.State.DONE, result__isnull=False, queue__in=[Queue.FILES, Queue.MODELS])
+    on_record = Q(state=Job.State.DONE, result__isnull=False) & ~Q(queue=Queue.QUICK)
     delete_rows(Job.objects.filter(run_after__lt=now - JOBS_KEPT_FOR).exclude(state__in=ACTIVE).exclude(on_record))
     delete_rows(Session.objects.filter(expire_date__lt=now))
     delete_rows(Link.objects.filter(expires_at__lt=now))

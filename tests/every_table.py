@@ -1,0 +1,176 @@
+"""A small simulated study with a row in nearly every table.
+
+    python -m tests.every_table tests/data/sites/VERSION.zip
+
+writes it as a backup, which every later version must open. Add one whenever a release changes what is stored.
+"""
+
+import csv
+import io
+import os
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from cytoquorum.commands._site import open_site
+from tests.services import forget_real_site
+
+ITEMS = 36
+
+
+def table(*rows):
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    file = io.BytesIO(text.getvalue().encode())
+    file.name = "table.csv"
+    return file
+
+
+def fill_study(word=lambda plain: plain):
+    """`word` gives the text that is stored for each name, label and note. The jobs that it queues are left waiting."""
+    from cytoquorum.annotate import accounts, items, studies, truths
+    from cytoquorum.annotate.models.accounts import Link, User
+    from tests.build import PASSWORD
+    from tests.cutout_build import kind_of
+
+    by = User.objects.create_user("coordinator", PASSWORD, name=word("Ada"), may_create_studies=True, is_owner=True)
+    study = studies.create_study(
+        by=by,
+        slug="shapes",
+        title=word("Shapes"),
+        labels=[studies.LabelDraft(word("cross"), positive=True), studies.LabelDraft(word("disc"))],
+        question=word("Which shape?"),
+        instructions=word("Look at the centre."),
+        when_unsure=word("Guess."),
+        planned_votes=6,
+        cutoff=2,
+        simulated=True,
+    )
+    names = [f"{word(f'cell {number}')}.png".replace("/", "∕") for number in range(ITEMS)]
+    answers = {name: word(kind_of(number)) for number, name in enumerate(names)}
+    _add_images(study, by, names, word)
+    _add_votes(study, by, answers, word)
+    truths.set_truth(study=study, by=by, source=table(("item", "label"), *answers.items()), name=word("truth.csv"))
+    items.exclude(item=study.items.get(name=names[-1]), by=by, reason=word("Out of focus"))
+    accounts.invite(study=study, by=by, name=word("Invited"), cohort=word("late"))
+    accounts.open_link(study=study, by=by, kind=Link.Kind.JOIN, cohort=word("students"))
+    _add_crowd(study, by, word)
+    _add_painting(study, by, word)
+    study.refresh_from_db()
+    return study
+
+
+def _add_images(study, by, names, word):
+    from cytoquorum.analysis.imaging.display import png_bytes
+    from cytoquorum.analysis.votes.items import ItemInfo
+    from cytoquorum.annotate import examples, images, items
+    from tests.build import memory_file
+    from tests.cutout_build import drawn, kind_of
+
+    pictures = [png_bytes(drawn(kind_of(number), number, size=24)) for number in range(ITEMS)]
+    images.add_images(study=study, by=by, files=list(map(memory_file, names, pictures)))
+    described = {
+        name: ItemInfo(word(f"patient {number // 6}"), 0.5, {word("stain"): word("green"), "lot": "7"})
+        for number, name in enumerate(names)
+    }
+    items.describe_items(study=study, by=by, table=described)
+    shown = [(word("example"), io.BytesIO(pictures[0]))]
+    examples.add_examples(label=study.labels.first(), by=by, files=shown, caption=word("A clear one"))
+
+
+def _add_votes(study, by, answers, word):
+    from cytoquorum.analysis.votes.reading import read_votes
+    from cytoquorum.annotate import dealing, people, vote_imports, voting
+    from cytoquorum.annotate.models.accounts import User
+    from tests.build import PASSWORD, make_observer, vote_all
+
+    # Five imported observers, who are split on the first four items, and a sixth who always says "disc".
+    rows = [
+        (
+            name,
+            word(f"Simulated {observer}"),
+            word("disc") if observer == 5 else word("cross") if number < 4 and observer < 2 else answer,
+        )
+        for number, (name, answer) in enumerate(answers.items())
+        for observer in range(6)
+    ]
+    file = table(("item", "observer", "label"), *rows)
+    file.name = f"{word('votes')}.csv".replace("/", "∕")
+    vote_imports.import_votes(study=study, by=by, votes=read_votes([file]))
+    people.leave_out(observer=study.observers.get(name=word("Simulated 5")), by=by, reason=word("Always the same"))
+    user = User.objects.create_user("observer", PASSWORD, name=word("Ben"))
+    seat = make_observer(study, "observer", cohort=word("experts"), user=user)
+    first = dealing.next_turns(seat)[0]
+    voting.flag(observer=seat, token=first.token, note=word("Two cells"))
+    voting.cast_vote(observer=seat, token=first.token, label_id=None, seconds=9.5)
+    voting.undo(observer=seat, token=first.token)
+    vote_all(seat, lambda item: answers[item.name], most=ITEMS - 3)
+
+
+def _add_crowd(study, by, word):
+    from cytoquorum.annotate.crowds import known_items, options, volunteers
+    from cytoquorum.annotate.models.accounts import User
+    from cytoquorum.annotate.models.crowds import Adjudicator, Case, KnownItem
+
+    options.change_options(study=study, by=by, ask_sure=True)
+    label, (disputed, *_, clear) = study.labels.last(), study.items.order_by("id")[1:8]
+    known_items.pick(item=clear, by=by, role=KnownItem.Role.PRACTICE, label=label, explanation=word("It is round"))
+    page = {name: word(name) for name in ("organiser", "description", "consent", "cohort")}
+    volunteers.set_page(study=study, by=by, published=True, **page)
+    volunteers.sign_up(page=study.public_page, user=User(username="volunteer", name=word("Cy")), address="127.0.0.1")
+    adjudicator = Adjudicator.objects.create(study=study, user=by, name=by.name, sees_tallies=True)
+    decision = {"label": label, "reason": word("No arms"), "decided_at": study.created_at}
+    Case.objects.create(adjudicator=adjudicator, item=disputed, **decision)
+
+
+def _add_painting(study, by, word):
+    from cytoquorum.annotate import candidates, fields
+    from cytoquorum.annotate.painter import classes, strokes
+    from tests.cutout_build import drawn, rgb
+
+    image = rgb(np.hstack([drawn("disc", 1), drawn("cross", 2)]), 0.5)
+    field = fields.add_field(study=study, name=word("field"), image=image, group=word("slide"), origin=word("drawn"))
+    candidates.change_plan(study=study, size=24)
+    drafts = [classes.ClassDraft(n + 1, word(name), classes.COLOURS[n]) for n, name in enumerate(["Dark", "Lit"])]
+    classes.set_classes(study=study, by=by, drafts=drafts)
+    lines = {1: [2, 2, 70, 2], 2: [18, 20, 22, 20]}
+    changes = [{"add": {"token": f"s{n}", "class": n, "size": 3, "points": points}} for n, points in lines.items()]
+    strokes.change_strokes(painting=strokes.painting_for(classes.painter_for(study, by), field, 1), changes=changes)
+
+
+def add_results(study, word=lambda plain: plain):
+    """Train the models, apply one, work out the dashboard and make a release."""
+    from cytoquorum.annotate import snapshots, training
+    from cytoquorum.annotate.classifiers import applying
+    from cytoquorum.annotate.exporting.making import export
+    from tests.build import run_jobs
+
+    by = study.coordinators.get()
+    training.schedule_retraining()
+    run_jobs()
+    applying.apply_model.enqueue(study, by=by, model="svm")
+    snapshots.watch(study, snapshots.SUMMARY)
+    export.enqueue(study, by=by, **{name: word(name) for name in ("name", "creator", "about")})
+    run_jobs()
+    assert not list(study.jobs.exclude(state="done").values_list("title", "error"))
+
+
+def main(out):
+    forget_real_site()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["CYTOQUORUM_HOME"] = f"{scratch}/home"
+        open_site()
+        from cytoquorum.annotate.backups.backing_up import back_up
+
+        add_results(fill_study())
+        back_up(backup := Path(scratch, "backup.zip"))
+        with zipfile.ZipFile(backup) as plain, zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as packed:
+            for name in plain.namelist():
+                packed.writestr(name, plain.read(name))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
