@@ -70,9 +70,8 @@ def _estimate(table: VoteTable, fit: Callable[[Ballots], tuple[Floats, Floats]])
         probabilities[:] = 0
         probabilities[:, given] = fitted.mean(axis=1)
         probabilities[np.ix_(voted, given)] = fitted.T
-        counts[np.ix_(np.ones(observers, dtype=bool), given, given)] = ballots.expected_counts(reference).transpose(
-            2, 0, 1
-        )
+        everyone = np.ones(observers, dtype=bool)
+        counts[np.ix_(everyone, given, given)] = ballots.expected_counts(reference).transpose(2, 0, 1)
     commonness = np.bincount(table.label, minlength=labels) / max(len(table), 1)
     likeliest = (probabilities.round(9) + TIE * commonness).argmax(axis=1) if labels else np.zeros(items)
     return Estimate(probabilities, likeliest.astype(np.int32), *_error_rates(counts))
