@@ -11,6 +11,7 @@ from cytoquorum.analysis.agreement.analysis import analyze
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.votes.reading import read_votes
 from cytoquorum.annotate import dealing, images, items, people, studies, voting
+from cytoquorum.annotate.crowds import adjudication
 from cytoquorum.annotate.exporting import archive
 from cytoquorum.annotate.exporting.contents import Contents
 from cytoquorum.annotate.exporting.making import make_export
@@ -47,6 +48,9 @@ def voted(coordinator):
         vote_all(observer, choose)
     people.leave_out(observer=observer, by=None, reason="SECRET reason")
     items.exclude(item=study.items.get(name=names[-1]), by=None, reason="SECRET tear")
+    expert = adjudication.appoint(study=study, by=None, user=observer.user, sees_tallies=False)
+    case = adjudication.open_case(adjudicator=expert, item_id=study.items.get(name=names[0]).pk)
+    adjudication.decide(case=case, label=study.labels.get(name="007"), reason="SECRET thoughts")
     return study
 
 
@@ -74,6 +78,8 @@ def test_the_whole_study_keeps_names_pixels_and_every_vote(voted, no_figures, tm
     assert sorted(row["status"] for row in consensus) == ["consensus"] * 14 + ["disputed"] * 5
     assert {row["share: NA"] for row in consensus if row["status"] == "disputed"} == {"0.6"}
     assert {row["label"] for row in consensus if row["status"] == "disputed"} == {""}
+    assert [(row["status"], row["adjudicated"]) for row in consensus if row["adjudicated"]] == [("disputed", "007")]
+    assert [row["reason"] for row in table(made, "adjudications.csv")] == ["SECRET thoughts"]
     assert [made.read(row["file"]) for row in listed] == [tagged_png(number) for number in range(20)]
     assert (listed[0]["item"], listed[0]["donor"], listed[0]["your file"]) == ("SECRET 0/0.png", f"'{FORMULA}", "x")
     assert (listed[-1]["excluded"], listed[-1]["split"]) == ("SECRET tear", "other")

@@ -78,6 +78,7 @@ def write_export(
         archive.table("consensus.csv", contents.consensus_rows())
         archive.table("votes.csv", contents.vote_rows())
         archive.table("items.csv", contents.item_rows(files))
+        archive.table("adjudications.csv", contents.adjudication_rows())
         if not contents.options.public:
             archive.table("flags.csv", contents.flag_rows())
         _add_metadata(archive, contents, files)

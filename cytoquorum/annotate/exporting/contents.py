@@ -13,6 +13,7 @@ from cytoquorum.analysis.report.consensus_csv import consensus_csv
 from cytoquorum.analysis.splits import OTHER, split_items
 from cytoquorum.annotate.analysing import analysis_of
 from cytoquorum.annotate.counting import Reason, count_votes, load_votes
+from cytoquorum.annotate.crowds.adjudication import Decision, decisions
 from cytoquorum.annotate.exporting.options import Options
 from cytoquorum.annotate.exporting.pseudonyms import WITHHELD, with_pseudonyms
 from cytoquorum.annotate.models.items import Flag, Item
@@ -97,17 +98,33 @@ class Contents:
         labels = self.analysis.labels
         tallies = [header.index(f"votes: {name}") for name in labels]
         split_of = dict(zip(self.votes.item_names, self.splits, strict=True))
+        adjudicated = {item: label for item, label, *_ in self.adjudication_rows()[1]}
 
         def extended() -> Iterator[list[Any]]:
             for row in sorted(rows) if self.options.public else rows:
                 total = sum(row[column] for column in tallies)
-                yield [
-                    *row,
-                    *(round(row[column] / total, 6) if total else None for column in tallies),
-                    split_of[row[0]],
-                ]
+                shares = [round(row[column] / total, 6) if total else None for column in tallies]
+                yield [*row, *shares, adjudicated.get(row[0]), split_of[row[0]]]
 
-        return [*header, *(f"share: {name}" for name in labels), "split"], extended()
+        return [*header, *(f"share: {name}" for name in labels), "adjudicated", "split"], extended()
+
+    @cached_property
+    def _decisions(self) -> dict[int, Decision]:
+        return decisions(self.study)
+
+    def adjudication_rows(self) -> Rows:
+        """What a named expert decided. It never becomes an item's `label` or `status`."""
+        public, decided = self.options.public, self._decisions
+        experts = list(dict.fromkeys(one.by for one in decided.values()))
+
+        def rows() -> Iterator[list[Any]]:
+            for index in self.order:
+                if one := decided.get(int(self.votes.item_ids[index])):
+                    anonymous = [f"adjudicator-{experts.index(one.by) + 1}", WITHHELD, ""]
+                    details = anonymous if public else [one.by, one.reason, one.at.isoformat()]
+                    yield [self.votes.item_names[index], one.label, YES_OR_NO[one.saw_tallies], *details]
+
+        return ["item", "adjudicated", "saw_tallies", "by", "reason", "decided_at"], rows()
 
     def vote_rows(self) -> Rows:
         """Every vote in order of arrival, with whether it counts and why not."""

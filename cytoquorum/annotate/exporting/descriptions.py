@@ -13,7 +13,7 @@ from django.utils import timezone
 from cytoquorum.analysis.agreement.consensus import STATUSES, consensus_limit
 from cytoquorum.analysis.report.sentences import headline
 from cytoquorum.analysis.splits import OTHER
-from cytoquorum.annotate.counting import Reason
+from cytoquorum.annotate.counting import Reason, boundary_of
 from cytoquorum.annotate.crowds import options as crowd_options
 from cytoquorum.annotate.exporting.contents import Contents
 from cytoquorum.annotate.exporting.options import LICENCES, SETS
@@ -100,6 +100,7 @@ def datasheet(contents: Contents, number: int | None) -> str:
         "grouped": any(votes.item_groups),
         "labels": contents.analysis.labels,
         "limit": consensus_limit(stored.planned_votes, max(len(votes.labels), 2), stored.alpha),
+        "boundary": boundary_of(stored, len(votes.labels)),
         "headline": headline(contents.analysis),
         "observers": observers,
         "experts": sum(observer.experience == "expert" for observer in observers),

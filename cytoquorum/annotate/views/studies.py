@@ -9,6 +9,8 @@ from django.urls import path
 
 from cytoquorum.analysis.agreement.consensus import DEFAULT_ALPHA, chance_level, consensus_limit, fewest_votes
 from cytoquorum.annotate import people, studies
+from cytoquorum.annotate.counting import boundary_of
+from cytoquorum.annotate.crowds.planning import Forecast
 from cytoquorum.annotate.jobs import ACTIVE
 from cytoquorum.annotate.models.items import Flag
 from cytoquorum.annotate.models.jobs import Queue
@@ -66,16 +68,18 @@ def limit(request: Request) -> HttpResponse:
 def overview(request: Request, study: Study) -> HttpResponse:
     workloads = people.workloads(study)
     active = [work for work in workloads if work.observer.user and not work.observer.left_out_reason]
+    is_panel, labels = study.mode == Study.Mode.PANEL, study.labels.count()
     context = {
         "study": study,
-        "plan": _limit(study.planned_votes, study.labels.count(), study.alpha),
+        "plan": _limit(study.planned_votes, labels, study.alpha),
+        "boundary": boundary_of(study, labels),
         "items": study.items.count(),
         "has_images": study.items.exclude(file="").exists(),
         "has_instructions": bool(study.current_instructions().text),
         "has_examples": Example.objects.filter(label__study=study).exists(),
         "observers": len(workloads),
         "answers": sum(work.done for work in workloads),
-        "seconds_left": sum(work.seconds_left for work in active),
+        "seconds_left": sum(work.seconds_left for work in active) if is_panel else Forecast(study).outlook.seconds_left,
         "flags": Flag.objects.filter(observer__study=study, item__excluded_reason="").count(),
         "observing": study.observers.filter(user=request.user).exists(),
         "saw_results": study.seen_results.exists(),
