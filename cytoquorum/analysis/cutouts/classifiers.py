@@ -12,6 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from sklearn.svm import SVC
+from threadpoolctl import ThreadpoolController
 
 from cytoquorum.analysis.cutouts.calibration import Calibration, calibrate
 from cytoquorum.analysis.cutouts.features import Recipe
@@ -21,6 +22,8 @@ from cytoquorum.analysis.cutouts.svm import Machine, fit_svm
 from cytoquorum.analysis.kernels import rbf
 
 PAPER_TREES, PAPER_COST, PAPER_GAMMA = 500, 2.0, 0.005
+WORTH_THREADS = 3000  # items; on fewer, the matrix libraries' threads only get in each other's way
+_THREADS = ThreadpoolController()
 
 
 class Answers(NamedTuple):
@@ -46,6 +49,11 @@ class Classifier:
 
 def fit_classifier(name: str, rows: NDArray, labelled: Labelled, seed: int = 0) -> Classifier:
     """Train "rf" or "svm". Tuning and calibration see only these rows."""
+    with _THREADS.limit(limits=1 if len(rows) < WORTH_THREADS else None):
+        return _fit_classifier(name, rows, labelled, seed)
+
+
+def _fit_classifier(name: str, rows: NDArray, labelled: Labelled, seed: int) -> Classifier:
     scorer, held_out = fit_forest(rows, labelled, seed) if name == "rf" else fit_svm(rows, labelled, seed)
     scored = np.isfinite(held_out[:, 0])
     agreed = labelled.take(scored & labelled.known)
@@ -108,7 +116,7 @@ def mixture(histograms: NDArray, seed: int) -> Learner:
         evidence = np.zeros((len(test), labels))
         if len(train) >= labels:
             fitted = GaussianMixture(labels, covariance_type="diag", reg_covar=1e-3, random_state=seed)
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), _THREADS.limit(limits=1):
                 component = fitted.fit_predict(histograms[train].astype(np.float64))
             overlap = np.eye(labels)[component].T @ known.balanced_weights()
             evidence[:, linear_sum_assignment(overlap, maximize=True)[1]] = fitted.predict_proba(histograms[test])

@@ -11,7 +11,7 @@ from cytoquorum.analysis.cutouts import scores
 from cytoquorum.analysis.cutouts.classifiers import Answers, learners
 from cytoquorum.analysis.cutouts.features import Recipe
 from cytoquorum.analysis.cutouts.folds import assign_folds, splits
-from cytoquorum.analysis.cutouts.labelled import Labelled
+from cytoquorum.analysis.cutouts.labelled import FEWEST_ITEMS, Labelled
 from cytoquorum.analysis.cutouts.names import MODEL_NAMES
 from cytoquorum.analysis.cutouts.svm import LANDMARKS, MOST_EXACT_ITEMS
 from cytoquorum.analysis.progress import Progress, silent
@@ -76,19 +76,22 @@ def cross_validate(
     positive: str | None = None,
     all_votes: bool = True,
     models: Sequence[str] | None = None,
+    fair: NDArray[np.bool_] | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Evaluation:
     """Answer for every item with models that never saw its group, and score the answers on the agreed items.
 
-    The paper's models always learn from the agreed items alone.
+    The paper's models always learn from the agreed items alone. Where a model has chosen which items got votes,
+    `fair` marks those that came by chance, and only they are scored.
     """
     paper = recipe.name == "paper"
     all_votes = all_votes and not paper
     chosen = {name: learn for name, learn in learners(recipe, rows, seed).items() if name in (models or [name])}
     folds = list(splits(assign_folds(labelled.agreed, labelled.groups, FOLDS, seed)))
     positive_label = positive_index(labelled, positive)
-    tested = labelled.take(labelled.known)
+    scored, notes = _scored(labelled, fair)
+    tested = labelled.take(scored)
 
     answers, results = {}, {}
     for place, (name, learn) in enumerate(chosen.items()):
@@ -100,7 +103,7 @@ def cross_validate(
             part = learn(*training_set(labelled, train, all_votes or name == "mixture"), test)
             pooled.label[test], pooled.evidence[test], pooled.confidence[test] = part
         answers[name] = pooled
-        on_tested = Answers(*(column[labelled.known] for column in pooled))
+        on_tested = Answers(*(column[scored] for column in pooled))
         results[name] = scores.score(tested, on_tested, positive_label, seed)
 
     commonest = int(tested.counts.argmax())
@@ -115,8 +118,18 @@ def cross_validate(
         "models": results,
         "commonest": {"label": labelled.labels[commonest], **scores.rates(always, positive_label), "auc": 0.5},
     }
-    if not paper and (len(labelled) if all_votes else len(tested)) > MOST_EXACT_ITEMS:
+    summary["notes"] += notes
+    if not paper and (len(labelled) if all_votes else labelled.counts.sum()) > MOST_EXACT_ITEMS:
         summary["notes"].append(
             f"With over {MOST_EXACT_ITEMS:,} items the SVM's kernel is approximated from {LANDMARKS:,} of them."
         )
     return Evaluation(summary, answers)
+
+
+def _scored(labelled: Labelled, fair: NDArray[np.bool_] | None) -> tuple[NDArray[np.bool_], list[str]]:
+    if fair is None:
+        return labelled.known, []
+    cause = "Observers get the items that a model is least sure of first"
+    if labelled.take(fair).counts.min() < FEWEST_ITEMS:
+        return labelled.known, [f"{cause}, and too few others are done to score them alone. So scores may be low."]
+    return labelled.known & fair, [f"{cause}, so only the items that stayed in random order are scored."]

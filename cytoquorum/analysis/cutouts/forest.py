@@ -1,15 +1,19 @@
 """A random forest that learns from vote shares, kept as plain arrays."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 from numpy.typing import NDArray
-from sklearn.ensemble import RandomForestRegressor
+from sklearn import config_context
+from sklearn.tree import DecisionTreeRegressor
 
 from cytoquorum.analysis.cutouts.folds import inner_splits
 from cytoquorum.analysis.cutouts.labelled import Labelled
 
-TREES_PER_FOLD = 40
+TREES_PER_FOLD = 25
 MOST_ITEMS_PER_TREE = 10_000
 LEAF = -1
 
@@ -63,21 +67,33 @@ def fit_forest(rows: NDArray, labelled: Labelled, seed: int) -> tuple[Forest, ND
     held_out = np.empty(labelled.tallies.shape)
     grown = []
     for number, (train, test) in enumerate(inner_splits(labelled, seed)):
-        weights = labelled.take(train).balanced_weights()
-        total = weights.sum(axis=1)
-        # Squared error on vote shares is Gini impurity on the single votes.
-        trees = RandomForestRegressor(
-            TREES_PER_FOLD,
-            max_features="sqrt",
-            min_samples_leaf=2 if len(train) > 40 else 1,
-            max_samples=min(len(train), max(len(train) * 2 // 3, 200), MOST_ITEMS_PER_TREE),
-            n_jobs=-1 if len(train) > 2000 else 1,  # threads cost more than small trees do
-            random_state=seed + number,
-        ).fit(rows[train], weights / total[:, None], total)
-        part = [estimator.tree_ for estimator in trees.estimators_]
-        held_out[test] = _as_arrays(part).scores(rows[test])
-        grown += part
+        trees = _grow(rows, train, labelled.take(train).balanced_weights(), np.random.default_rng([seed, number]))
+        held_out[test] = _as_arrays(trees).scores(rows[test])
+        grown += trees
     return _as_arrays(grown), held_out
+
+
+def _grow(rows: NDArray, train: NDArray, weights: NDArray, random: np.random.Generator) -> list:
+    """Trees on bootstrap samples that hold all labels equally (Chen, Liaw and Breiman, 2004).
+
+    scikit-learn's forest spends longer on copying and checking each small tree than on growing it.
+    """
+    total = weights.sum(axis=1)
+    shares = weights / total[:, None]
+    samples = random.choice(len(train), (TREES_PER_FOLD, min(len(train), MOST_ITEMS_PER_TREE)), p=total / total.sum())
+
+    def tree(sample: NDArray, seed: int) -> Any:
+        drawn, times = np.unique(sample, return_counts=True)
+        # Squared error on vote shares is Gini impurity on the single votes.
+        grower = DecisionTreeRegressor(
+            max_features="sqrt", min_samples_leaf=min(1 + len(drawn) // 300, 5), random_state=seed
+        )
+        with config_context(skip_parameter_validation=True):
+            return grower.fit(rows[train[drawn]], shares[drawn], times.astype(np.float64), check_input=False).tree_
+
+    # Small trees are mostly Python's work, which threads cannot share.
+    with ThreadPoolExecutor(cpu_count() if len(train) > 500 else 1) as threads:
+        return list(threads.map(tree, samples, random.integers(2**31, size=TREES_PER_FOLD).tolist()))
 
 
 def _as_arrays(trees: list) -> Forest:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn import metrics
 
 from cytoquorum.analysis.cutouts.classifiers import Answers
@@ -13,9 +14,9 @@ from cytoquorum.analysis.cutouts.names import METRICS, SURE
 CURVE_POINTS = 200
 
 
-def confusion(truth: NDArray, answer: NDArray, labels: int, weights: NDArray | None = None) -> NDArray:
+def confusion(truth: NDArray, answer: NDArray, labels: int) -> NDArray:
     """(true label, answered label)."""
-    return np.bincount(truth * labels + answer, weights, labels * labels).reshape(labels, labels)
+    return np.bincount(truth * labels + answer, minlength=labels * labels).reshape(labels, labels)
 
 
 def rates(table: NDArray, positive: int | None) -> dict[str, float]:
@@ -23,36 +24,39 @@ def rates(table: NDArray, positive: int | None) -> dict[str, float]:
 
     Precision is undefined for a positive label that was never answered. In a mean, such a label counts as 0.
     """
-    right, true, answered = np.diag(table), table.sum(axis=1), table.sum(axis=0)
+    return dict(zip(METRICS, _rates(table[None], positive)[0].tolist(), strict=False))
+
+
+def _rates(tables: NDArray, positive: int | None) -> NDArray:
+    """Accuracy, balanced accuracy, precision and recall, for each of (tables, true label, answered label)."""
+    right, true, answered = np.diagonal(tables, axis1=1, axis2=2), tables.sum(axis=2), tables.sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
         recalls, precisions = right / true, right / answered
-    balanced = recalls[true > 0].mean()
-    return {
-        "accuracy": float(right.sum() / table.sum()),
-        "balanced_accuracy": float(balanced),
-        "precision": float(np.nan_to_num(precisions[true > 0]).mean() if positive is None else precisions[positive]),
-        "recall": float(balanced if positive is None else recalls[positive]),
-    }
+        balanced, precision = (np.nansum(of, axis=1) / np.count_nonzero(true, axis=1) for of in (recalls, precisions))
+    own = (precision, balanced) if positive is None else (precisions[:, positive], recalls[:, positive])
+    return np.stack([right.sum(axis=1) / true.sum(axis=1), balanced, *own], axis=1)
 
 
 def score(tested: Labelled, answers: Answers, positive: int | None, seed: int) -> dict[str, Any]:
     """Everything that is reported of one model's pooled answers on the tested items."""
     truth, labels = tested.agreed, len(tested.labels)
     curved = [positive or 0] if labels == 2 else range(labels)
-    ranks = {label: np.unique(answers.evidence[:, label], return_inverse=True)[1] for label in curved}
+    cells = _one_hot(truth * labels + answers.label, labels * labels)
+    ranks = {label: _ranks(answers.evidence[:, label]) for label in curved}
 
-    def figures(weights: NDArray) -> list[float]:
-        table = confusion(truth, answers.label, labels, weights)
-        if not table.sum(axis=1).all():
-            return [np.nan] * len(METRICS)
-        auc = np.mean([_auc(rank, truth == label, weights) for label, rank in ranks.items()])
-        return [*rates(table, positive).values(), float(auc)]
+    def figures(weights: NDArray) -> NDArray:
+        """A row of METRICS for each column of (items, resamples). One that lacks a label is dropped."""
+        tables = (cells @ weights).T.reshape(-1, labels, labels)
+        whole = tables.sum(axis=2).all(axis=1)
+        aucs = [_auc(rank, truth == label, weights[:, whole]) for label, rank in ranks.items()]
+        return np.column_stack([_rates(tables[whole], positive), np.mean(aucs, axis=0)])
 
     group = np.unique(tested.groups, return_inverse=True)[1]
     count, random = group.max() + 1, np.random.default_rng(seed)
-    draws = (random.integers(count, size=count) for _ in range(1000 if len(truth) <= 5000 else 200))
-    resampled = np.array([figures(np.bincount(drawn, minlength=count)[group]) for drawn in draws])
-    return dict(zip(METRICS, figures(np.ones(len(truth))), strict=True)) | {
+    batches, size = (4, 250) if len(truth) <= 5000 else (10, 20)
+    draws = (random.multinomial(count, np.full(count, 1 / count), size).T[group] for _ in range(batches))
+    resampled = np.concatenate([figures(weights) for weights in draws])
+    return dict(zip(METRICS, figures(np.ones((len(truth), 1)))[0].tolist(), strict=True)) | {
         "intervals": {name: _interval(column, tested) for name, column in zip(METRICS, resampled.T, strict=True)},
         "confusion": confusion(truth, answers.label, labels).tolist(),
         "curves": {tested.labels[label]: _curves(truth == label, answers.evidence[:, label]) for label in curved},
@@ -62,15 +66,26 @@ def score(tested: Labelled, answers: Answers, positive: int | None, seed: int) -
 
 def mean_auc(truth: NDArray, evidence: NDArray) -> float:
     """The area under the ROC curve of each label against the rest, averaged over the labels that occur."""
-    ranks = {label: np.unique(evidence[:, label], return_inverse=True)[1] for label in np.unique(truth)}
-    if len(ranks) < 2:
+    present, once = np.unique(truth), np.ones((len(truth), 1))
+    if len(present) < 2:
         return np.nan
-    return float(np.mean([_auc(rank, truth == label, np.ones(len(truth))) for label, rank in ranks.items()]))
+    return float(np.mean([_auc(_ranks(evidence[:, label]), truth == label, once) for label in present]))
 
 
-def _auc(rank: NDArray, is_positive: NDArray, weights: NDArray) -> float:
-    positives, negatives = np.bincount(rank, weights * is_positive), np.bincount(rank, weights * ~is_positive)
-    return positives @ (np.cumsum(negatives) - negatives / 2) / (positives.sum() * negatives.sum())
+def _one_hot(kinds: NDArray, count: int) -> sparse.csr_array:
+    """(kinds, items), whose product with weights sums them for each kind."""
+    return sparse.csr_array((np.ones(len(kinds)), (kinds, np.arange(len(kinds)))), shape=(count, len(kinds)))
+
+
+def _ranks(evidence: NDArray) -> sparse.csr_array:
+    values, rank = np.unique(evidence, return_inverse=True)
+    return _one_hot(rank, len(values))
+
+
+def _auc(ranks: sparse.csr_array, is_positive: NDArray, weights: NDArray) -> NDArray:
+    positives, negatives = ranks @ (weights * is_positive[:, None]), ranks @ (weights * ~is_positive[:, None])
+    beaten = np.cumsum(negatives, axis=0) - negatives / 2
+    return (positives * beaten).sum(axis=0) / (positives.sum(axis=0) * negatives.sum(axis=0))
 
 
 def _interval(resampled: NDArray, tested: Labelled) -> list[float]:

@@ -32,6 +32,7 @@ class Panel:
     agreed: NDArray[np.int64]
     groups: Sequence[str]
     positive: str | None
+    fair: NDArray[np.bool_] | None = None  # dealt in random order, where a model has ordered the rest
 
     @classmethod
     def of(
@@ -106,7 +107,10 @@ def gather(
 
 def consensus_experiment(data: TrainingData, **options: Any) -> Evaluation:
     """`cross_validate`, with the observers' own scores beside the models'."""
-    evaluation = cross_validate(data.recipe, data.rows, data.labelled, positive=data.panel.positive, **options)
+    fair = None if data.panel.fair is None else data.panel.fair[data.items]
+    evaluation = cross_validate(
+        data.recipe, data.rows, data.labelled, positive=data.panel.positive, fair=fair, **options
+    )
     summary = evaluation.summary
     summary["voted_items"] = len(np.unique(data.panel.table.item))
     summary["set_words"] = set_words(data.labelled.set_name)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
+from sklearn import config_context
 from sklearn.svm import SVC
 
 from cytoquorum.analysis.cutouts.calibration import calibrate
@@ -109,7 +110,7 @@ def _fit(rows: NDArray, labelled: Labelled, setting: Setting, seed: int) -> Mach
 
 def _exact(placed: NDArray, for_label: NDArray, against: NDArray, cost: float) -> tuple[NDArray, NDArray, NDArray]:
     """A disputed item enters on both sides, each time weighted by the votes for that side."""
-    kernel = rbf(placed, placed, 1.0)
+    kernel = rbf(placed, placed, 1.0).astype(np.float64)
     coefficients, bias = np.zeros(for_label.shape), np.zeros(for_label.shape[1])
     for label in range(len(bias)):
         yes, no = np.flatnonzero(for_label[:, label] > 1e-9), np.flatnonzero(against[:, label] > 1e-9)
@@ -119,7 +120,8 @@ def _exact(placed: NDArray, for_label: NDArray, against: NDArray, cost: float) -
         both = np.concatenate([yes, no])
         side = np.arange(len(both)) < len(yes)
         weight = np.concatenate([for_label[yes, label], against[no, label]])
-        fitted = SVC(C=cost, kernel="precomputed", tol=0.01).fit(kernel[both][:, both], side, weight)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            fitted = SVC(C=cost, kernel="precomputed", tol=0.01).fit(kernel.take(both, 0).take(both, 1), side, weight)
         np.add.at(coefficients[:, label], both[fitted.support_], fitted.dual_coef_[0])
         bias[label] = fitted.intercept_[0]
     used = coefficients.any(axis=1)

@@ -4,7 +4,7 @@ import contextlib
 import io
 import zipfile
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from cytoquorum.analysis.imaging.folders import File
 from cytoquorum.analysis.progress import Progress
 from cytoquorum.annotate.classifiers import files
 from cytoquorum.annotate.counting import Count, count_votes, load_votes
+from cytoquorum.annotate.crowds.ordering import random_share
 from cytoquorum.annotate.database import writing
 from cytoquorum.annotate.models.classifiers import Retraining
 from cytoquorum.annotate.models.studies import Study
@@ -79,6 +80,8 @@ class Material:
             positive=next((label.name for label in self.count.votes.labels if label.positive), None),
             planned=self.study.planned_votes,
         )
+        if (by_chance := random_share(self.study)) is not None:
+            self.panel = replace(self.panel, fair=np.isin(self.item_ids, list(by_chance)))
         if self.panel.missing:
             raise InputError(self.panel.missing)
 
@@ -87,7 +90,7 @@ class Material:
         table, panel = self.count.table, self.panel
         voted = np.unique(table.item)
         cutouts = [self.cutouts.get(self.item_ids[item]) for item in voted.tolist()]
-        names = table.labels, table.observers, panel.positive
+        names = table.labels, table.observers, panel.positive, panel.fair is None, panel.set_name
         return files.digest(cutouts, table.tallies()[voted], panel.agreed[voted], names, FEATURES_VERSION, settings)
 
     def training_data(self, features: str, progress: Progress) -> TrainingData:

@@ -106,6 +106,15 @@ def test_only_agreed_items_are_scored_and_a_wrong_one_gets_a_second_look():
     assert result.summary["commonest"]["accuracy"] == pytest.approx(81 / 140)
 
 
+def test_items_that_a_model_chose_are_not_scored_while_enough_others_are():
+    rows, known = clouds([40, 40])
+    for every, tested in ((4, 20), (10, 80)):
+        fair = np.arange(80) % every == 0
+        summary = evaluation.cross_validate(RECIPE, rows, known, models=["svm"], fair=fair).summary
+        assert summary["items"] == np.sum(summary["models"]["svm"]["confusion"]) == tested
+        assert "least sure of first" in summary["notes"][0]
+
+
 def test_the_mixture_does_not_depend_on_the_labels():
     rows, known = clouds([60, 60], gap=8)
     learn, everything = classifiers.mixture(rows, 0), np.arange(120)
