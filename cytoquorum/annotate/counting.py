@@ -74,7 +74,7 @@ def load_votes(study: Study, *, item_ids: Collection[int] | None = None) -> Stud
     votes = study.votes.all()
     if item_ids is not None:
         items = Item.objects.filter(pk__in=item_ids, held_back=False).order_by("id")
-        votes = Vote.objects.filter(item__in=item_ids)
+        votes = Vote.objects.filter(item__in=[0, *item_ids])  # Django has no SQL for an empty list
     columns = "id", "item", "observer", "label", "kind", "corrects", "imported", "seconds", "cast_at", "sure"
     # Straight from the cursor into floats, with NULL as NaN: model instances would take 30 times as long.
     with connection.chunked_cursor() as cursor:
@@ -129,6 +129,7 @@ class Count:
 
     votes: StudyVotes
     reasons: NDArray[np.int8]  # a Reason for each of `votes`
+    cohorts: frozenset[str]  # that were counted
     stops: Stops | None = None  # under early stopping, for all of `votes.item_ids`
 
     @cached_property
@@ -277,13 +278,13 @@ def count_votes(
     rule_out(before >= study.planned_votes, Reason.BEYOND_THE_PLAN)
     boundary = boundary_of(study, len(votes.labels))
     if boundary is None:
-        return Count(votes, reasons)
+        return Count(votes, reasons, frozenset(cohorts))
 
     counts, shape = reasons == Reason.COUNTS, (len(votes.item_ids), len(votes.labels))
     stops = follow(boundary, votes.item[counts], votes.label[counts], before[counts], shape)
     collected_here = np.bincount(votes.item[counts & ~votes.final], minlength=shape[0]) > 0
     rule_out((before >= stops.votes[votes.item]) & collected_here[votes.item], Reason.AFTER_THE_ITEM_WAS_DECIDED)
-    return Count(votes, reasons, stops)
+    return Count(votes, reasons, frozenset(cohorts), stops)
 
 
 def _earlier_ones(keys: NDArray[np.integer], arrival: NDArray[np.intp], among: NDArray[np.bool_]) -> NDArray[np.intp]:

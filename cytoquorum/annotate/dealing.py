@@ -44,10 +44,13 @@ def front_of_queue(observer: Observer) -> list[Turn]:
 
 def next_turns(observer: Observer) -> list[Turn]:
     """The front of the observer's queue. It is refilled when it runs short."""
-    while True:
+    turns = front_of_queue(observer)
+    # If a crowd had nothing for them a vote ago, it is not searched again until their queue is empty.
+    if observer.study.mode != Study.Mode.PANEL and 0 < len(turns) < LOOK_AHEAD - 1:
+        return turns
+    while len(turns) < LOOK_AHEAD and _deal(observer):
         turns = front_of_queue(observer)
-        if len(turns) == LOOK_AHEAD or not _deal(observer):
-            return turns
+    return turns
 
 
 def more_to_come(observer: Observer) -> bool:
@@ -107,15 +110,17 @@ def _deal_hand(observer: Observer) -> bool:
     crowd = Crowd.of(observer.study)
     reviewing.keep_up(crowd)
     ordering.keep_up(crowd)
+    dealt = 0
     for candidates in SEARCHES:
         with writing():
             _lock(observer)
-            hand = hands.choose(observer, candidates)
+            hand, was_last = hands.choose(observer, candidates)
             if hand:
                 _deal_items(observer, crowd, hand)
-        if hand != []:
-            return hand is not None
-    return False
+        dealt += len(hand)
+        if was_last or 2 * dealt >= hands.HAND:
+            break
+    return dealt > 0
 
 
 def _undealt(study: Study) -> QuerySet[Item]:

@@ -37,8 +37,8 @@ def seen_by(observer: Observer, item: str = "pk") -> Q:
     return Q(Exists(Turn.objects.filter(**own))) | Q(Exists(Vote.objects.filter(**own)))
 
 
-def choose(observer: Observer, candidates: int) -> list[int] | None:
-    """A hand from the next few open items, which may all turn out to want nothing; None if there are no more.
+def choose(observer: Observer, candidates: int) -> tuple[list[int], bool]:
+    """A hand from the next few open items, which may all turn out to want nothing, and whether those were the last.
 
     Call it with the study locked, and deal the hand in the same transaction.
     """
@@ -46,10 +46,8 @@ def choose(observer: Observer, candidates: int) -> list[int] | None:
     study.items.filter(deal_after__gt=OPEN).filter(deal_after__lte=now).update(deal_after=OPEN)
     ranks = _unseen(observer, candidates)
     # Nobody else may come by to close the items that this observer has just finished.
-    latest = list(observer.votes.order_by("-id").values_list("item", flat=True)[: 2 * HAND])
-    wanted = close_finished(study, [*ranks, *latest])
-    if not ranks:
-        return None
+    latest = observer.votes.order_by("-id").values_list("item", "item__deal_after")[: 2 * HAND]
+    wanted = close_finished(study, [*ranks, *(item for item, state in latest if state == OPEN)])
     holds = _holds(study, [item for item in ranks if wanted.get(item)], now)
     holding = not observer.left_out_reason and observer.cohort not in study.uncounted_cohorts
     hand: list[int] = []
@@ -63,7 +61,7 @@ def choose(observer: Observer, candidates: int) -> list[int] | None:
             taken[min(holds[item]) + HOLD_SECONDS].append(item)
     for lapse, items in taken.items():
         Item.objects.filter(pk__in=items).update(deal_after=lapse)
-    return hand
+    return hand, len(ranks) < candidates
 
 
 def votes_wanted(study: Study, items: Collection[int]) -> dict[int, int]:
@@ -119,7 +117,7 @@ def _unseen(observer: Observer, most: int) -> dict[int, int]:
     found = first(items.filter(rank__lt=end_of_front[0]))
     if len(found) < most:
         found |= first(items.filter(rank__gte=max(end_of_front[0], observer.rank_reached)))
-    return found or first(items)
+    return found if len(found) >= most else first(items)
 
 
 def _holds(study: Study, items: Collection[int], now: float) -> defaultdict[int, list[float]]:
