@@ -27,3 +27,4 @@ else:
 if "s3" in ON:
     STORAGES["default"] = {"BACKEND": "tests.bucket.BucketOfTheTest"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # plain addresses for static files, since `live_server` serves those itself

@@ -84,7 +84,8 @@ def test_slips_in_the_environment_get_a_message(monkeypatch):
             environment.postgres_database(slip)
 
 
-def test_static_files_are_compressed_and_cached_only_under_their_digest(client, db):
+def test_static_files_are_compressed_and_cached_only_under_their_digest(client, db, settings):
+    settings.WHITENOISE_AUTOREFRESH = False
     address = re.search(r"/static/(\w+)/css/site.css", client.get("/sign-in/").text)
     reply = client.get(address[0], headers={"Accept-Encoding": "gzip"})
     assert b".notice" in gzip.decompress(reply.content) and "immutable" in reply["Cache-Control"]
