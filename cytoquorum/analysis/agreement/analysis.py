@@ -150,13 +150,16 @@ class Analysis:
         return Comparisons(self.compared, self.compared_tallies, self.resampler)
 
     @cached_property
-    def outliers(self) -> list[Outlier]:
+    def within_cohorts(self) -> list[Comparisons]:
         names = sorted({self.cohort_of[observer] for observer in self.voters})
-        cohorts = [self.comparisons]
-        if len(names) > 1:
-            tables = [by_observers(self.compared, [cohort == name for cohort in self.cohort_of]) for name in names]
-            cohorts = [Comparisons(table, table.tallies(), self.resampler) for table in tables]
-        return find_outliers(cohorts, positive=self.positive, ordered=self.settings.ordered)
+        if len(names) < 2:
+            return [self.comparisons]
+        tables = (by_observers(self.compared, [cohort == name for cohort in self.cohort_of]) for name in names)
+        return [Comparisons(table, table.tallies(), self.resampler) for table in tables]
+
+    @cached_property
+    def outliers(self) -> list[Outlier]:
+        return find_outliers(self.within_cohorts, positive=self.positive, ordered=self.settings.ordered)
 
     def notable(self, most: int) -> list[int]:
         """Everyone or, in a crowd, those who stand apart and then the busiest."""
@@ -254,7 +257,7 @@ class Analysis:
         """Of the observers' calls on whether a group reaches the cut-off."""
         assert self.groups is not None and self.settings.cutoff
         tallies = self.groups.call_tallies(self.settings.cutoff)
-        groups = Resampler(np.arange(len(tallies)), None, tallies.any(axis=1), resample=self.settings.intervals)
+        groups = Resampler(np.arange(len(tallies)), None, tallies.sum(axis=1) > 0, resample=self.settings.intervals)
         return coefficients(tallies, groups)
 
     # The planner, the best estimate and the truth

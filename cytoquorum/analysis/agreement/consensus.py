@@ -56,7 +56,7 @@ def fewest_votes(labels: int, alpha: float = DEFAULT_ALPHA) -> int:
 def limits(votes: NDArray[np.integer], labels: int, alpha: float) -> NDArray[np.int64]:
     """The limit for each number of votes. Where there is none, one more than the votes, which no label reaches."""
     by_votes = np.arange(1, votes.max(initial=0) + 2)
-    for count in np.flatnonzero(np.bincount(votes)):
+    for count in np.flatnonzero(np.bincount(votes)).tolist():
         # A table that shows one label still answers a question that had at least two.
         by_votes[count] = consensus_limit(count, max(labels, 2), alpha) or count + 1
     return by_votes[votes]

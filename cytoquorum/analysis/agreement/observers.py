@@ -19,10 +19,10 @@ ROBUST_SDS = 2.0
 FALSE_ALARMS = 0.05  # for the whole study, over all its observers and measures
 
 OUTLIER_RULE = (
-    "An observer stands apart when their bias for a label is further from their cohort's median, or their agreement "
-    f"further below it, than all of: {ROBUST_SDS:g} robust standard deviations of the cohort, {100 * SMALLEST_GAP:g} "
-    f"per 100 items, and what sampling error explains ({FALSE_ALARMS:.0%} for the whole study, by Bonferroni's "
-    f"correction). It takes three observers who each share {FEWEST_ITEMS} items with others."
+    "An observer stands apart when their bias for a label lies far from their cohort's median, or their agreement far "
+    f"below it. Far means over {ROBUST_SDS:g} robust standard deviations, over {100 * SMALLEST_GAP:g} items in 100, "
+    f"and beyond sampling error ({FALSE_ALARMS:.0%} for the whole study, with Bonferroni's correction). The rule "
+    f"needs three observers in a cohort who each share {FEWEST_ITEMS} items with others."
 )
 
 
@@ -131,10 +131,13 @@ class Outlier:
     value: float  # per comparison with a colleague of the same cohort
 
 
+def can_be_judged(cohort: Comparisons) -> bool:
+    return bool(np.count_nonzero(cohort.shared_items >= FEWEST_ITEMS) >= 3)
+
+
 def find_outliers(cohorts: list[Comparisons], *, positive: int, ordered: bool) -> list[Outlier]:
     """Apply OUTLIER_RULE in each cohort. An observer is named once, for the plainest reason."""
-    judged = [(cohort, cohort.shared_items >= FEWEST_ITEMS) for cohort in cohorts]
-    judged = [(cohort, enough) for cohort, enough in judged if enough.sum() >= 3]
+    judged = [(cohort, cohort.shared_items >= FEWEST_ITEMS) for cohort in cohorts if can_be_judged(cohort)]
     people = sum(int(enough.sum()) for _, enough in judged)
     found: dict[int, Outlier] = {}
     for cohort, enough in judged:

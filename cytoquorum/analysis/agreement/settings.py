@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cytoquorum.analysis.agreement.consensus import DEFAULT_ALPHA
+from cytoquorum.analysis.choices import listing
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.votes.table import VoteTable
 
@@ -58,7 +59,7 @@ class Settings:
         if not 0 < self.alpha < 1:
             raise InputError(f"α must lie between 0 and 1, not {self.alpha}.")
         if self.positive is not None and self.positive not in table.labels:
-            raise InputError(f"The positive label {self.positive!r} is not among the labels: {_some(table.labels)}.")
+            raise InputError(f"The positive label “{self.positive}” is not among the labels: {listing(table.labels)}.")
         if self.ordered and len(table.labels) > MOST_GRADES:
             raise InputError(f"Up to {MOST_GRADES} labels can be ordered, and these votes have {len(table.labels)}.")
         if self.cutoff is not None and (self.positive is None or not any(self.groups or ())):
@@ -72,12 +73,8 @@ class Settings:
         known = set(table.observers)
         for name in (*self.left_out, *self.experts):
             if name not in known:
-                raise InputError(f"There is no observer called {name!r}. The observers are: {_some(table.observers)}.")
+                raise InputError(f"There is no observer “{name}”. Choose from {listing(table.observers)}.")
         for name in ("final", "cannot_judge", "settled", "given_up", "groups", "truth"):
             values = getattr(self, name)
             if values is not None and len(values) != len(table.items):
                 raise InputError(f"`{name}` has {len(values)} entries for {len(table.items)} items.")
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:20]) + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")

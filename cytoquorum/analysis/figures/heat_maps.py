@@ -39,6 +39,8 @@ def _draw(
 
     `thin` marks cells that rest on few items. They stay unfilled, with a grey number or else a small square.
     """
+    from matplotlib.ticker import MaxNLocator
+
     thin = np.zeros(values.shape, dtype=bool) if thin is None else thin & ~np.isnan(values)
     filled = np.where(thin, np.nan, values)
     axes = figure.subplots()
@@ -64,7 +66,7 @@ def _draw(
             axes.text(column, row, number, ha="center", va="center", size=8, color=ink, in_layout=False)
     else:
         axes.scatter(*np.nonzero(thin)[::-1], s=9, c=mesh.to_rgba(values[thin]), marker="s", linewidths=0)
-    bar = figure.colorbar(mesh, label=scale, aspect=30, shrink=0.85)
+    bar = figure.colorbar(mesh, label=scale, aspect=30, shrink=0.85, ticks=MaxNLocator(6, steps=[1, 2, 5, 10]))
     bar.outline.set_visible(False)  # type: ignore[operator]
 
 
@@ -96,12 +98,16 @@ def agreement_maps(analysis: Analysis) -> list[Chart]:
         values = ratio(alike, shared)
         # Until some pair has enough items, all are filled: an empty map would help nobody.
         thin = (shared > 0) & (shared < FEWEST_ITEMS) & (shared.max() >= FEWEST_ITEMS)
-        lowest = min(lowest, np.floor(10 * np.min(values, where=(shared > 0) & ~thin, initial=1)) * 10)
+        # The scale starts a little below the lowest pair, whose cell would otherwise look empty.
+        least = np.min(values, where=(shared > 0) & ~thin, initial=1)
+        lowest = min(lowest, max(np.floor(10 * least - 0.3) * 10, 0))
         first, second = np.nonzero(np.triu(shared))
         rows = [[names[a], names[b], int(shared[a, b]), values[a, b]] for a, b in zip(first, second, strict=True)]
         reading = _pairs_reading(names, shared[:people, :people], alike[:people, :people]) + _among(analysis)
         if thin.any():
             reading += f" Pairs with fewer than {FEWEST_ITEMS} common items are not filled in."
+        elif 0 < shared.max() < FEWEST_ITEMS:
+            reading += f" No pair shares more than {counted(shared.max(), 'item')}, so single cells say little."
         scale = "Items labelled alike (%)"
         draw = partial(
             _draw,

@@ -140,8 +140,8 @@ def bias_spread(analysis: Analysis) -> Chart:
         deviations = values - np.average(values, axis=1, weights=weights, keepdims=True)
         margins.append(np.sqrt(ratio(np.average(deviations**2, axis=1, weights=weights), colleagues - 1)))
     reading = (
-        "The same points with the paper's bars: the standard deviation over the other observers, divided by the root "
-        "of their number. They show how colleagues differ, and are not sampling error."
+        "The same points with the paper's bars (Svensson et al. 2015): the standard deviation over the other "
+        "observers, divided by the root of their number. They show how colleagues differ, and are not sampling error."
     )
     title = "Bias and agreement, with the spread among colleagues"
     return _bias_chart(analysis, "bias-plot-spread", title, reading, analysis.shown[met], np.array(margins))
@@ -179,7 +179,11 @@ def against_consensus(analysis: Analysis) -> Chart:
     values = np.array([getattr(scores, field)[who] for field in SCORES])
     kinds, label = _kinds(analysis, who), analysis.labels[analysis.positive]
     reference = (
-        "consensus" if not by_majority.any() else "majority" if (by_majority == scores.items).all() else "verdict"
+        "consensus"
+        if not by_majority.any()
+        else "majority"
+        if (by_majority == scores.items).all()
+        else "consensus or majority"
     )
     reading = f"No observer can be scored yet against the others' {reference}."
     if len(who):

@@ -47,7 +47,7 @@ def coefficients_table(analysis: Analysis) -> Table:
     among = f", among the {MOST_PAIRED:,} busiest observers" if len(analysis.voters) > MOST_PAIRED else ""
     rows = [
         ("Mean agreement", found.mean_agreement, "Share of common items that two observers label alike"),
-        ("Median agreement", median, f"The middle pair{among}"),
+        ("Median agreement", median, f"The middle pair, weighted by common items{among}"),
         ("Highest agreement", highest, f"The closest pair, however few their common items{among}"),
         ("Fleiss' kappa", found.fleiss_kappa, "Agreement beyond chance: 0 is chance, 1 is perfect"),
         ("Krippendorff's alpha", found.krippendorff_alpha, "The same idea, made for tables with missing votes"),

@@ -12,7 +12,7 @@ from cytoquorum.analysis.agreement.consensus import (
     consensus_limit,
     fewest_votes,
 )
-from cytoquorum.analysis.agreement.observers import FEWEST_ITEMS, Outlier
+from cytoquorum.analysis.agreement.observers import FEWEST_ITEMS, Outlier, can_be_judged
 from cytoquorum.analysis.report.blocks import NUMBER, written
 from cytoquorum.analysis.report.wording import counted, listed, percent, quoted
 
@@ -142,7 +142,7 @@ def by_chance(analysis: Analysis) -> str:
         f"would pass the limit, against {passing:,} that do."
     )
     if expected.sum() > max(passing / 2, 1):
-        sentence += f" So a consensus on {quoted(analysis.labels[expected.argmax()])} says little by itself."
+        sentence += f" So a consensus on {quoted(analysis.labels[int(expected.argmax())])} says little by itself."
     return sentence
 
 
@@ -152,11 +152,14 @@ def unanimity(analysis: Analysis) -> str:
         return ""
     sentence = f"{counted(found.observed, 'item')} {'is' if found.observed == 1 else 'are'} unanimous"
     sentence += f" in the first {first} votes." if first else "."
+    # With so few votes, the agreement fixes the number of unanimous items, and the comparison is empty.
+    if analysis.compared_tallies.sum(axis=1).max() <= (3 if len(analysis.labels) <= 2 else 2):
+        return sentence
     if np.isnan(found.expected):
         return f"{sentence} No number is expected, because agreement is below that of guessing."
     sentence += (
         f" If all items were equally hard, {found.expected:,.1f} would be expected "
-        f"({found.paper_formula:,.1f} by the paper's formula)."
+        f"({found.paper_formula:,.1f} by the paper's formula, in Svensson et al. 2015)."
     )
     if found.p_value < 0.05:
         return f"{sentence} So some items are harder than others (p = {found.p_value:.2g} by simulation)."
@@ -181,8 +184,9 @@ def reasons(analysis: Analysis) -> dict[int, str]:
 def apart(analysis: Analysis) -> str:
     if len(analysis.voters) < 2:
         return ""
-    if np.count_nonzero(analysis.comparisons.shared_items >= FEWEST_ITEMS) < 3:
-        return f"Whether anyone stands apart shows once three observers each share {FEWEST_ITEMS} items with others."
+    if not any(map(can_be_judged, analysis.within_cohorts)):
+        three = "three observers of one cohort" if analysis.cohorts else "three observers"
+        return f"Whether anyone stands apart shows once {three} each share {FEWEST_ITEMS} items with others."
     names: dict[str, list[str]] = {}
     for observer, reason in reasons(analysis).items():
         names.setdefault(reason, []).append(analysis.observers[observer])

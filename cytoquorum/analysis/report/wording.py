@@ -1,11 +1,12 @@
 """Small helpers for sentences."""
 
 from collections.abc import Sequence
+from typing import SupportsFloat
 
 
-def counted(count: float, noun: str) -> str:
+def counted(count: SupportsFloat, noun: str) -> str:
     """Such as "1 item" and "1,200 items"."""
-    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+    return f"{count:,.0f} {noun}{'' if round(float(count)) == 1 else 's'}"
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

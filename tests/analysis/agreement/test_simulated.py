@@ -7,6 +7,7 @@ from cytoquorum.analysis.agreement import resampling
 from cytoquorum.analysis.agreement.analysis import analyze
 from cytoquorum.analysis.agreement.stopped import earliest_stop, stopped_settings
 from cytoquorum.analysis.agreement.stopping import stopping_boundary
+from cytoquorum.analysis.report.sentences import headline
 from tests.vote_tables import simulated, table_of
 
 
@@ -57,6 +58,12 @@ def test_outliers_are_judged_within_their_cohort():
     experts, students = analysis.cohorts
     difference = 100 * (grid[:, :3].mean() - grid[:, 3:].mean())
     assert (experts.bias.value, students.bias.value) == pytest.approx((difference, -difference))
+
+
+def test_cohorts_too_small_to_judge_are_not_given_a_clean_bill():
+    table = table_of(simulated(100, 4))
+    said = headline(analyze(table, cohorts=dict(zip(table.observers, "aabb", strict=True))))
+    assert "shows once three observers of one cohort" in said[-1]
 
 
 def test_who_grades_high():
