@@ -31,7 +31,7 @@ from cytoquorum.annotate.counting import Count, Reason, load_votes
 from cytoquorum.annotate.crowds import oversight
 from cytoquorum.annotate.models.studies import Study
 
-MOST_ROWS = 60  # of a table on a page; its download has them all
+MOST_ROWS = 200  # of a table on a page; its download has them all
 KEPT_SECONDS = 60
 THOUSANDTHS = "z.3f"
 

@@ -12,7 +12,7 @@ BARS = Chart("bars", "Bars <b>", "One is taller.", ["name", "height"], [["=a", 1
 def downloads(study, stored):
     html = render_to_string("parts/chart.html", {"study": study, "chart": stored})
     assert "Bars &lt;b&gt;" in html and "One is taller." in html
-    return re.findall(r'href="([^"]+)"', html)
+    return re.findall(r'href="([^"]+)" download', html)
 
 
 def test_a_chart_downloads_in_three_formats_until_it_is_discarded(signed_in, study):

@@ -41,7 +41,7 @@ def test_the_most_disputed_come_first_and_filters_combine(signed_in, voted):
 
 def test_a_card_has_the_votes_the_estimate_and_the_flags(signed_in, voted):
     card = text_of(opened(signed_in, f"{GALLERY}?search=cell_1.png"))
-    assert re.search(r"4 yes 1 no Disputed Estimate: yes, (over )?\d\d% ", card)
+    assert re.search(r"4 × yes 1 × no Disputed Estimate: “yes”, (over )?\d\d% ", card)
     assert "yes : ann, bo, cy and di no : <ed>" in card
     assert "Flag <b>blurred (ann)" in text_of(opened(signed_in, f"{GALLERY}?show=flagged"))
     assert "No image" in opened(signed_in, f"{GALLERY}?search=cell_3.png")

@@ -8,7 +8,7 @@ const offline = document.getElementById("offline");
 const keep = {
   ignoreActiveValue: true,
   callbacks: {
-    beforeAttributeUpdated: (name, node) => !(name === "open" || node.matches("input, option")),
+    beforeAttributeUpdated: (name, node) => !(name === "open" || (name === "value" && node.matches("input:not([type=hidden])"))),
     beforeNodeMorphed: (node) => node !== document.activeElement || !node.matches("select"),
   },
 };
@@ -24,8 +24,10 @@ async function update() {
 
 // A page with data-until stops once it has caught up, so that nothing moves while it is being read.
 const until = Number(live.dataset.until ?? Infinity);
+let failures = 0;
 while (Number(live.dataset.revision ?? -1) < until) {
-  await new Promise((resolve) => setTimeout(resolve, offline.hidden ? PAUSE_MS : 5 * PAUSE_MS));
+  await new Promise((resolve) => setTimeout(resolve, Math.min(1 + failures, 10) * PAUSE_MS));
   if (document.hidden) continue;
-  offline.hidden = await update().then(() => true, () => false);
+  failures = await update().then(() => 0, () => failures + 1);
+  offline.hidden = failures < 2; // a download or a link cuts one request short
 }
