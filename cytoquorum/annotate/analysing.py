@@ -53,13 +53,14 @@ def analysis_of(count: Count, *, models: bool = True, **settings: Any) -> Analys
             cast_at=votes.cast_at[chosen],
         )
 
-    def those_with(reason: Reason) -> list[Observer]:
-        return [votes.observers[index] for index in np.unique(votes.observer[given & (count.reasons == reason)])]
-
     table, groups = table_of(given), count.groups
     positive = next((label.name for label in votes.labels if label.positive), None)
-    uncounted = {*study.uncounted_cohorts, *(observer.cohort for observer in those_with(Reason.COHORT_NOT_COUNTED))}
-    uncounted -= {observer.cohort for observer in count.observers}
+    left_out = np.unique(votes.observer[given & (count.reasons == Reason.OBSERVER_LEFT_OUT)])
+
+    def with_everyone() -> Analysis:
+        """Counted afresh, since the votes that took their places in the plan would no longer count."""
+        return analysis_of(count_votes(votes, cohorts=count.cohorts, left_out=()), models=False, **settings)
+
     own = {
         "alpha": study.alpha,
         "positive": positive,
@@ -70,9 +71,10 @@ def analysis_of(count: Count, *, models: bool = True, **settings: Any) -> Analys
         "cannot_judge": count.cannot_judge,
         "groups": groups if any(groups) else None,
         "cohorts": {observer.name: observer.cohort for observer in observers},
-        "counting_cohorts": {observer.cohort for observer in observers} - uncounted,
+        "counting_cohorts": count.cohorts,
         "experts": [observer.name for observer in observers if observer.experience == Observer.Experience.EXPERT],
-        "left_out": {observer.name: observer.left_out_reason for observer in those_with(Reason.OBSERVER_LEFT_OUT)},
+        "left_out": {votes.observers[index].name: votes.observers[index].left_out_reason for index in left_out},
+        "with_everyone": with_everyone,
         "repeats": table_of(judged & (count.reasons == Reason.REPEAT) & present[votes.observer]),
         "truth": truths.true_labels(study, table, votes.labels),
         **count.stopping,

@@ -39,5 +39,10 @@ def test_those_who_do_not_count_are_there_to_compare_with(mixed):
     analysis = analysis_of(count_for(load_votes(mixed), ""))
     assert analysis.settings.left_out == {"a": "guessed"}
     assert [cohort.name for cohort in analysis.cohorts] == ["", "staff", "students"]
-    with_everyone = analysis.but(left_out={})
-    assert {observer for _, observer, _ in named(with_everyone.table)} - {"f", "g"} == {"a", "b", "c"}
+
+
+@pytest.mark.parametrize("cohort", ["", "students"])
+def test_with_everyone_is_what_bringing_them_back_gives(mixed, cohort):
+    foretold = analysis_of(count_for(load_votes(mixed), cohort)).with_everyone
+    people.bring_back(observer=mixed.observers.get(name="a"), by=None)
+    assert named(foretold.table) == named(count_for(load_votes(mixed), cohort).table)
