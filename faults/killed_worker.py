@@ -4,10 +4,10 @@ import hashlib
 import io
 import re
 import zipfile
-from collections.abc import Callable
 from typing import Any
 
 import psutil
+from django.db.models import F
 
 from benchmarks.simulated_study import build
 from faults.site import Person, Site, holds, new_site, options, run, wait_for
@@ -43,15 +43,17 @@ class Trial:
         self._when_writing(job)
         worker.kill()
         pair = [self.site.start("worker", "files") for _ in range(2)]
-        self._until(job.filter(state="done").exists, self._whole_releases)
+        self._taken_over(job)
         holds(job.get().attempts == 2, "after kill -9, another worker finishes the release")
 
-        names = [f"Shared {number}" for number in range(2 if self.hurry else 6)]
-        for name in names:
-            self._ask_for_release(name)
-        self._until(lambda: not self.jobs.filter(queue="files").exclude(state="done").exists(), self._whole_releases)
-        attempts = list(self.jobs.filter(queue="files").values_list("attempts", flat=True))
-        holds(attempts[1:] == [1] * len(names), "two workers at once run each job once", attempts)
+        for chosen in ("all", "consensus", "unanimous", "majority"):
+            for table in ("votes", "consensus"):
+                self.coordinator.post(f"{STUDY}/export/", {"set": chosen, "table": table})
+        shared = self.jobs.filter(queue="files").exclude(pk__in=job)
+        wait_for(lambda: not shared.exclude(state="done").exists(), "the exports finish")
+        runs = list(shared.values_list("attempts", "export__number"))
+        once = runs == [(1, None)] * 8 and Export.objects.count() == 9
+        holds(once, "two workers at once run each of 8 exports once", runs)
 
         for worker in pair:
             worker.terminate()
@@ -59,15 +61,18 @@ class Trial:
         job, frozen = self._release_under_way("Frozen")
         self._freeze(frozen)
         other = self.site.start("worker", "files")
-        self._until(job.filter(state="done").exists, self._whole_releases)
+        self._taken_over(job)
         other.terminate()
         other.wait()
         frozen.resume()
-        last = self._ask_for_release("After the thaw")  # by then it has done whatever it would with its old job
-        self._until(last.filter(state="done").exists, self._whole_releases)
-        made = [(one.number, one.options["name"]) for one in Export.objects.order_by("id")]
-        expected = list(enumerate(["Stopped", *names, "Frozen", "After the thaw"], start=1))
-        holds(made == expected, "a worker that wakes up too late adds nothing: each release is there once", made)
+        self.coordinator.post(f"{STUDY}/export/", {"set": "all", "table": "votes"})
+        wait_for(lambda: self.jobs.filter(queue="files").last().state == "done", "it is through with its old job")
+        made = [(one.number, one.options["name"]) for one in Export.objects.exclude(number=None).order_by("id")]
+        holds(
+            made == [(1, "Stopped"), (2, "Frozen")],
+            "a worker that wakes up too late adds nothing: each release is there once",
+            made,
+        )
         holds(self._whole_releases() == len(made), "every release that was offered, at any moment, was whole")
         frozen.terminate()
 
@@ -78,9 +83,10 @@ class Trial:
         wait_for(self.jobs.filter(queue="models", state="running").exclude(step="").exists, "a training starts")
         worker.kill()
         holds(not self._model(), "no model is offered after kill -9 in the first training")
+        self._hurry()
         for _ in range(2):
             self.site.start("worker", "models")
-        self._until(self._model, lambda: None)
+        wait_for(self._model, "a model is offered", pause=0.2)
         (self.site.scratch / "model").write_bytes(self._model())
         with zipfile.ZipFile(io.BytesIO(self.coordinator.get(self._offered()[0]).content)) as release:
             picture = release.extract(
@@ -90,12 +96,9 @@ class Trial:
         holds(used.returncode == 0, "the first model that is offered works", used.stderr)
         holds(Training.objects.filter(features="default").count() == 1, "it was stored once")
 
-    def _ask_for_release(self, name: str) -> Any:
-        page = self.coordinator.post(f"{STUDY}/releases/", {"set": "all", "name": name})
-        return self.jobs.filter(pk=page.url.split("/")[-2])
-
     def _release_under_way(self, name: str) -> tuple[Any, psutil.Popen]:
-        job, worker = self._ask_for_release(name), self.site.start("worker", "files")
+        page = self.coordinator.post(f"{STUDY}/releases/", {"set": "all", "name": name})
+        job, worker = self.jobs.filter(pk=page.url.split("/")[-2]), self.site.start("worker", "files")
         self._when_writing(job)
         return job, worker
 
@@ -112,13 +115,17 @@ class Trial:
             list(self.jobs.select_for_update())
             worker.suspend()
 
-    def _until(self, ended: Callable[[], object], meanwhile: Callable[[], object]) -> None:
+    def _hurry(self) -> None:
+        """In a quick run, as if the dead worker had been silent for long enough."""
         from cytoquorum.annotate.worker import LAPSE
 
-        if self.hurry:  # as if the dead worker had been silent for long enough
-            for job in self.jobs.filter(state="running", attempts=1).exclude(arguments__icontains="Shared"):
-                self.jobs.filter(pk=job.pk).update(heartbeat=job.heartbeat - LAPSE)
-        wait_for(lambda: (meanwhile(), ended())[1], "the job finishes", pause=0.5)
+        if self.hurry:
+            self.jobs.filter(state="running").update(heartbeat=F("heartbeat") - LAPSE)
+
+    def _taken_over(self, job: Any) -> None:
+        """Wait for it, and meanwhile download whatever the page offers."""
+        self._hurry()
+        wait_for(lambda: (self._whole_releases(), job.get().state)[1] == "done", "the job finishes", pause=1)
 
     def _offered(self) -> list[str]:
         return re.findall(rf'href="({STUDY}/export/\d+/)"', self.coordinator.get(f"{STUDY}/releases/").text)

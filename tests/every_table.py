@@ -143,19 +143,25 @@ def _add_painting(study, by, word):
 
 def add_results(study, word=lambda plain: plain):
     """Train the models, apply one, work out the dashboard and make a release."""
-    from cytoquorum.annotate import snapshots, training
+    from cytoquorum.analysis.imaging.display import png_bytes
+    from cytoquorum.annotate import snapshots, training, uploads
     from cytoquorum.annotate.classifiers import applying
     from cytoquorum.annotate.exporting.making import export
     from tests.build import run_jobs
+    from tests.cutout_build import drawn
 
     by = study.coordinators.get()
     training.schedule_retraining()
     run_jobs()
-    applying.apply_model.enqueue(study, by=by, model="svm")
+    new = png_bytes(drawn("disc", ITEMS, size=24))
+    pieces = [(0, f"{word('new cell')}.png", len(new))]
+    uploads.store_part(study=study, upload="1" * 32, number=0, pieces=pieces, data=new)
+    applying.apply_model.enqueue(study, by=by, model="svm", upload="1" * 32)
     snapshots.watch(study, snapshots.SUMMARY)
     export.enqueue(study, by=by, **{name: word(name) for name in ("name", "creator", "about")})
     run_jobs()
-    assert not list(study.jobs.exclude(state="done").values_list("title", "error"))
+    unfinished = list(study.jobs.exclude(state="done").values_list("title", "error"))
+    assert not unfinished, unfinished
 
 
 def main(out):

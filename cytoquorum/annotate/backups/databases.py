@@ -36,12 +36,12 @@ def sqlite_file(path: Path) -> Iterator[BaseDatabaseWrapper]:
         "ENGINE": "django.db.backends.sqlite3",
         "OPTIONS": {"init_command": "PRAGMA synchronous=0"},
     }
-    database = connections["copy"] = DatabaseWrapper({**connection.settings_dict, **options}, "copy")
+    database = connections[str(path)] = DatabaseWrapper({**connection.settings_dict, **options}, alias=str(path))
     try:
         yield database
     finally:
         database.close()
-        del connections["copy"]
+        del connections[database.alias]
 
 
 def migrate(database: BaseDatabaseWrapper) -> None:
