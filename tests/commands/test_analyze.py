@@ -80,6 +80,11 @@ def test_shuffling_rows_and_renaming_labels_change_no_result(tmp_path, labels):
     assert dict(flat(other, renamed)) == pytest.approx(dict(flat(one, {})), abs=1e-7)
 
 
+def test_the_default_positive_label_does_not_depend_on_its_name_even_in_a_tie():
+    for first, second in ("ab", "ba"):
+        assert analyze_votes([[first, second], [second, first]]).summary()["positive"] == first
+
+
 def test_a_path_a_frame_a_matrix_and_arrays_give_the_same_figures():
     frame = pd.read_csv(PAPER)
     matrix = frame.pivot(index="item", columns="observer", values="label").to_numpy()

@@ -88,7 +88,12 @@ class Analysis:
         if self.settings.positive is not None:
             return list(self.labels).index(self.settings.positive)
         totals = np.bincount(self.given.label, minlength=len(self.labels))
-        return int(np.argmin(np.where(totals > 0, totals, len(self.given) + 1)))
+        rarest = totals == totals.min(where=totals > 0, initial=len(self.given))
+        if rarest.sum() == 1 or not len(self.given):
+            return int(rarest.argmax())
+        # A tie goes by the first item and observer, and not by the labels' names, which must change no result.
+        votes = select(self.given, rarest[self.given.label])
+        return int(votes.label[np.lexsort((ranks(self.observers)[votes.observer], self.item_ranks[votes.item]))[0]])
 
     @cached_property
     def item_ranks(self) -> Ints:
