@@ -47,7 +47,7 @@ def live() -> None:
 def _first_snapshot(coordinator: Browser, path: str) -> tuple[str, float]:
     started = time.perf_counter()
     while "Working out the results…" in (page := coordinator.call(STUDY + path).decode()):
-        time.sleep(0.4)
+        time.sleep(0.3)
     assert "could not be worked out" not in page, path
     return page, time.perf_counter() - started
 

@@ -55,15 +55,14 @@ def watch(study: Study, page: str, cohort: str = "") -> Watched:
     """The page's last snapshot. If that is out of date, the next is asked for."""
     # The jobs first: one that ends in between must not look like one that never ran.
     jobs = list(_jobs(study, page, cohort))
-    snapshot = _rows(study, page, cohort).filter(format=FORMAT).defer("content", "arrays").first()
-    stale = not _is_current(snapshot, study)
+    snapshot = _latest(study, page, cohort)
+    stale = snapshot is None or snapshot.revision < study.revision
     now = timezone.now()
-    running = [job.run_after for job in jobs if job.state == Job.State.RUNNING]
+    running = any(job.state == Job.State.RUNNING for job in jobs)
     waiting = any(job.state == Job.State.WAITING for job in jobs)
     resting = any(job.state == Job.State.FAILED and now - job.run_after < REST_AFTER_FAILURE for job in jobs)
     if stale and not (waiting or resting):
-        starts = [*running, snapshot.started_at if snapshot else now - SHORTEST_GAP]
-        delay = max((max(starts) + SHORTEST_GAP - now).total_seconds(), 0)
+        delay = max((snapshot.started_at + SHORTEST_GAP - now).total_seconds(), 0) if snapshot else 0
         refresh.enqueue(study, page=page, cohort=cohort, delay=delay)
     elif snapshot and snapshot.undrawn and not (waiting or resting or running):
         refresh.enqueue(study, page=page, cohort=cohort)
@@ -90,8 +89,17 @@ def _jobs(study: Study, page: str, cohort: str) -> list[Job]:
     return [job for job in refresh.jobs(study) if job.arguments == {"page": page, "cohort": cohort}]
 
 
-def _is_current(snapshot: Snapshot | None, study: Study) -> bool:
-    return snapshot is not None and snapshot.format == FORMAT and snapshot.revision >= study.revision
+def _latest(study: Study, page: str, cohort: str) -> Snapshot | None:
+    return _rows(study, page, cohort).filter(format=FORMAT).defer("content", "arrays").first()
+
+
+def _has_work(job: Job, snapshot: Snapshot | None) -> bool:
+    if snapshot is None:
+        return True
+    if snapshot.revision >= job.study.revision:
+        return bool(snapshot.undrawn)
+    # One that was queued while this snapshot was being made comes too soon after it. The page will ask again.
+    return job.run_after >= snapshot.started_at + SHORTEST_GAP
 
 
 @task(Queue.RESULTS, "Working out the results", keep=False)
@@ -99,8 +107,7 @@ def refresh(job: Job, progress: Progress, page: str, cohort: str) -> None:
     from cytoquorum.annotate import result_pages
 
     study, started_at = job.study, timezone.now()
-    snapshot = _rows(study, page, cohort).defer("content", "arrays").first()
-    if not _is_current(snapshot, study) or (snapshot and snapshot.undrawn):
+    if _has_work(job, _latest(study, page, cohort)):
         results = result_pages.results_of(study, cohort)
         content = result_pages.build(page, results)
         undrawn = _publish(study, page, results, content, started_at)

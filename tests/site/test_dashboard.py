@@ -111,6 +111,8 @@ def test_the_last_snapshot_shows_while_the_next_waits_its_two_seconds(signed_in,
     assert signed_in.get(DASHBOARD, headers={"X-Shown": state}).status_code == 204
     Snapshot.objects.update(started_at=timezone.now())
     cast(study, {"b": "yyn"})
+    snapshots.refresh.enqueue(study, page="summary", cohort="")  # as by a poll just before that snapshot was stored
+    run_jobs()
     assert "cast 3 votes" in signed_in.get(DASHBOARD).text
     assert snapshots.refresh.jobs(study).get().run_after >= Snapshot.objects.get().started_at + timedelta(seconds=2)
     run_jobs()

@@ -1,6 +1,6 @@
 // Keeps the element #live as the server would render it now. Asking is also what tells the server that someone watches.
 
-const PAUSE_MS = 400;
+const PAUSE_MS = 300;
 const live = document.getElementById("live");
 const offline = document.getElementById("offline");
 
