@@ -3,12 +3,13 @@
 import random
 from collections.abc import Collection
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
+from django.db.models.functions import Least
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress, silent
 from cytoquorum.annotate import dealing, people
-from cytoquorum.annotate.database import changing, in_chunks, insert_rows, log
+from cytoquorum.annotate.database import changing, in_chunks, insert_rows, log, writing
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Study
@@ -66,11 +67,28 @@ def merge(*, observer: Observer, into: Observer, by: User | None) -> int:
 def catch_up(study: Study, observer_ids: Collection[int], progress: Progress = silent) -> None:
     """Bring totals and queues in line with votes that have come or gone without a turn."""
     observers = [observer for observer in study.observers.all() if observer.pk in observer_ids]
-    for number, observer in enumerate(observers):
-        progress("Counting each observer's votes", number, len(observers))
-        people.recount(observer=observer)
-        if observer.user_id or observer.blocks_dealt:
-            _requeue(observer)
+    for number, chunk in enumerate(in_chunks(observers, 20)):
+        progress("Counting each observer's votes", number * 20, len(observers))
+        _recount(chunk)
+        for observer in chunk:
+            if observer.user_id or observer.blocks_dealt:
+                _requeue(observer)
+
+
+def _recount(observers: list[Observer]) -> None:
+    """Set the running totals from the votes. Grouping by observer also keeps SQLite from scanning the whole table."""
+    shown = Q(imported=None) | Q(imported__state=Import.State.COMPLETE)
+    votes = Vote.objects.filter(shown, observer__in=observers, kind=Kind.REGULAR, corrects=None)
+    totals = votes.values_list("observer").annotate(
+        Count("item", distinct=True),
+        Count("seconds"),
+        spent=Sum(Least("seconds", people.LONGEST_LOOK), filter=Q(seconds__isnull=False), default=0.0),
+    )
+    with writing():
+        found = {observer: own for observer, *own in totals}
+        for observer in observers:
+            items, timed, seconds = found.get(observer.pk, (0, 0, 0.0))
+            Observer.objects.filter(pk=observer.pk).update(answered=items + F("checks"), timed=timed, seconds=seconds)
 
 
 def _requeue(observer: Observer) -> None:

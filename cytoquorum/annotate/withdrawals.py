@@ -8,6 +8,7 @@ from cytoquorum.annotate import studies
 from cytoquorum.annotate.database import changing, in_chunks, log, writing
 from cytoquorum.annotate.imported_names import catch_up
 from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.crowds import Case
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.models.votes import Import, Vote
 
@@ -73,7 +74,7 @@ def _remove_unused(study: Study, progress: Progress) -> None:
     if study.imports.filter(state=Import.State.WRITING).exists():
         return  # it is about to use some of them
     reports = list(study.imports.values_list("report", flat=True))
-    bare = {"file": "", "votes": None}
+    bare = {"file": "", "votes": None, "cases": None}
     items = list(study.items.filter(**bare).values_list("id", flat=True))
     for number, chunk in enumerate(in_chunks(items, CHUNK)):
         progress("Removing items that have no image and no vote", number * CHUNK, len(items))
@@ -84,7 +85,11 @@ def _remove_unused(study: Study, progress: Progress) -> None:
             study.observers.filter(pk__in=chunk, user=None, votes=None, links=None).delete()
     with changing(study):
         added = [pk for report in reports for pk in report.get("new_labels", [])]
-        unused = {label.pk for label in study.labels.filter(pk__in=added, examples=None) if not label.votes.exists()}
+        unused = {
+            label.pk
+            for label in study.labels.filter(pk__in=added, examples=None)
+            if not label.votes.exists() and not Case.objects.filter(label=label).exists()
+        }
         if unused:
             kept = [draft for draft in studies.label_drafts(study) if draft.id not in unused]
             studies.set_labels(study=study, by=None, labels=kept)

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from cytoquorum.__main__ import main
 from cytoquorum.analysis.votes.reading import read_votes
 from cytoquorum.annotate import dealing, examples, items, people, studies, vote_imports, voting
+from cytoquorum.annotate.crowds import adjudication
 from cytoquorum.annotate.exporting import archive
 from cytoquorum.annotate.exporting.making import make_export
 from cytoquorum.annotate.exporting.options import Options
@@ -98,6 +99,9 @@ def lived_in(coordinator, monkeypatch):
     people.leave_out(observer=study.observers.get(name="=observer 2"), by=None, reason="Too fast")
     items.exclude(item=study.items.get(name="cell_7.png"), by=None, reason="Torn")
     studies.change_settings(study=study, by=None, uncounted_cohorts=["guests"])
+    expert = adjudication.appoint(study=study, by=None, user=coordinator, sees_tallies=False)
+    case = adjudication.open_case(adjudicator=expert, item_id=study.items.get(name="cell_1.png").pk)
+    adjudication.decide(case=case, label=study.labels.get(name="NA"), reason="=No nucleus")
     return study
 
 
@@ -116,7 +120,7 @@ def test_an_export_gives_the_same_study_again(run, lived_in, tmp_path, public, m
     copy = Study.objects.get(slug="copy")
     second = exported(copy, tmp_path / "second.zip")
     same = {"votes.csv", "consensus.csv", "labels.jsonl", *(name for name in first if name.endswith(".png"))}
-    for name in same if public else same | {"items.csv", "flags.csv", "study.json"}:
+    for name in same if public else same | {"items.csv", "flags.csv", "adjudications.csv", "study.json"}:
         assert second[name] == first[name], name
     assert (b"after the item was decided" in first["votes.csv"]) == (mode == "early")
     run("import", "copy", "--from", "first.zip")

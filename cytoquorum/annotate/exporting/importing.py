@@ -6,11 +6,13 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError
 from django.db.models import Model
+from django.utils import timezone
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.display import Display
@@ -18,12 +20,13 @@ from cytoquorum.analysis.progress import Progress, silent
 from cytoquorum.analysis.votes.report import plural
 from cytoquorum.annotate import examples, images, studies
 from cytoquorum.annotate.crowds import options as crowd_options
+from cytoquorum.annotate.crowds.adjudication import Decision, decisions
 from cytoquorum.annotate.database import changing, in_chunks, insert_rows, log, writing
 from cytoquorum.annotate.exporting.contents import OWN_COLUMN
 from cytoquorum.annotate.exporting.descriptions import OBSERVER_FIELDS, SETTINGS
 from cytoquorum.annotate.exporting.unpacking import Unpacked, in_memory
 from cytoquorum.annotate.models.accounts import User
-from cytoquorum.annotate.models.crowds import Crowd
+from cytoquorum.annotate.models.crowds import Adjudicator, Case, Crowd
 from cytoquorum.annotate.models.items import Flag, Item
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Instructions, Study
@@ -45,6 +48,7 @@ def import_export(*, slug: str, by: User | None, export: Unpacked, progress: Pro
         items = [_item(row) for row in export.items]
         pictures = {row["item"]: export.files[row["file"]] for row in export.items if row["file"]}
         settings = dict(export.description["settings"])
+        decided = {row["item"]: _decision(row) for row in export.adjudications}
         flags = [(row["item"], row["observer"], row["note"]) for row in export.flags]
     with _undamaged(), writing():
         study = Study.objects.filter(slug=slug).first() or studies.create_study(by=by, slug=slug, title=slug, labels=[])
@@ -72,6 +76,7 @@ def import_export(*, slug: str, by: User | None, export: Unpacked, progress: Pro
     if export.votes:
         lines += import_votes(study=study, by=by, votes=export.votes, as_exported=same_rules, progress=progress)
     _add_flags(study, flags)
+    _add_decisions(study, decided)
     return lines
 
 
@@ -98,6 +103,11 @@ def _item(row: dict[str, str]) -> tuple[Any, ...]:
     if row.get("source"):  # the field itself is not in an export
         columns["source field"] = row["source"]
     return row["item"], row["group"], size, row["excluded"], x, y, json.dumps(columns)
+
+
+def _decision(row: dict[str, str]) -> Decision:
+    at = datetime.fromisoformat(row["decided_at"]) if row["decided_at"] else timezone.now()  # none in a public export
+    return Decision(row["adjudicated"] or None, row["reason"], row["by"][:200], row["saw_tallies"] == "yes", at)
 
 
 def _set_up(study: Study, by: User | None, export: Unpacked) -> None:
@@ -158,3 +168,33 @@ def _add_flags(study: Study, flags: list[tuple[str, str, str]]) -> None:
     for chunk in in_chunks(rows, 500):
         with writing():
             Flag.objects.bulk_create(chunk, ignore_conflicts=True)
+
+
+def _add_decisions(study: Study, decided: dict[str, Decision]) -> None:
+    """The adjudicators come as names, without accounts. A decision that the study has already stands."""
+    if not decided:
+        return
+    items, labels = (dict(table.values_list("name", "id")) for table in (study.items, study.labels))
+    standing = decisions(study)
+    new = [
+        (items[item], one)
+        for item, one in decided.items()
+        if item in items and items[item] not in standing and one.label in (None, *labels)
+    ]
+    for chunk in in_chunks(new, 200):
+        with changing(study):
+            experts = {
+                name: study.adjudicators.filter(name=name).first() or Adjudicator.objects.create(study=study, name=name)
+                for name in dict.fromkeys(one.by for _, one in chunk)
+            }
+            Case.objects.bulk_create(
+                Case(
+                    adjudicator=experts[one.by],
+                    item_id=item,
+                    label_id=labels.get(one.label),
+                    reason=one.reason,
+                    saw_tallies=one.saw_tallies,
+                    decided_at=one.at,
+                )
+                for item, one in chunk
+            )

@@ -21,6 +21,7 @@ class Unpacked:
     description: dict[str, Any]  # study.json
     items: list[dict[str, str]]
     flags: list[dict[str, str]]
+    adjudications: list[dict[str, str]]
     votes: Votes | None
     files: dict[str, File]  # those whose checksum is right, by their place in the export
 
@@ -50,6 +51,7 @@ def unpack(folder: Folder, progress: Progress = silent) -> Unpacked | None:
         description=description,
         items=rows("items.csv").to_dicts(),
         flags=rows("flags.csv").to_dicts() if "flags.csv" in files else [],
+        adjudications=rows("adjudications.csv").to_dicts() if "adjudications.csv" in files else [],
         votes=read_votes(in_memory(files["votes.csv"])) if any_votes else None,
         files=files,
     )
