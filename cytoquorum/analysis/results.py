@@ -28,6 +28,7 @@ from cytoquorum.analysis.report.sections import sections
 from cytoquorum.analysis.report.summary import summary
 from cytoquorum.analysis.text_files import Source
 from cytoquorum.analysis.votes import side_tables
+from cytoquorum.analysis.votes.exported import with_its_study
 from cytoquorum.analysis.votes.options import ReadOptions
 from cytoquorum.analysis.votes.reading import read_votes
 from cytoquorum.analysis.votes.report import ReadReport
@@ -89,7 +90,7 @@ def analyze_votes(
     votes: Any,
     *,
     positive: Any = None,
-    alpha: float = DEFAULT_ALPHA,
+    alpha: float | None = None,
     ordered: bool = False,
     truth: Source | Mapping[Any, Any] | None = None,
     items: Source | None = None,
@@ -108,26 +109,31 @@ def analyze_votes(
     """Analyse votes from a path, several paths, a data frame, a matrix, or a tuple of (items, observers, labels).
 
     Each keyword is the option of `cytoquorum analyze` with that name. `truth`, `cohorts` and `groups` also take a
-    dictionary or a pandas series, by item or observer.
+    dictionary or a pandas series, by item or observer. An export's votes.csv brings its study's settings.
     """
     options = ReadOptions(**read_options)
-    read = read_votes(votes, options)
+    read, study = with_its_study(votes, read_votes(votes, options), keep_labels=bool(options.labels))
+    alpha = (study.alpha or DEFAULT_ALPHA) if alpha is None else alpha
+    stopped_early = study.stopped_early if stopped_early is None else stopped_early
     table, notes = read.table, read.report.notes
-    if ordered and not options.labels:
+    if ordered and not (options.labels or study.labels_in_order):
         table, repeats = side_tables.in_numeric_order(table), side_tables.in_numeric_order(read.repeats)
         read = dataclasses.replace(read, repeats=repeats)
     cohort_of = read.cohorts | side_tables.cohorts_of(table, cohorts, notes)
     counting = side_tables.find(count_cohorts, sorted(set(cohort_of.values())), "cohort")
     named = side_tables.find(experts, [*sorted(set(cohort_of.values())), *table.observers], "observer or cohort")
+    named = named or list(study.experts)
     analysis = analyze(
         table,
         alpha=alpha,
-        positive=None if positive is None else side_tables.find([positive], table.labels, "label")[0],
-        ordered=ordered,
-        cutoff=cutoff,
+        positive=study.positive if positive is None else side_tables.find([positive], table.labels, "label")[0],
+        ordered=ordered or study.ordered,
+        cutoff=study.cutoff if cutoff is None else cutoff,
+        planned=study.planned,
+        final=study.final,
         cannot_judge=read.cannot_judge,
         stopped_early=first_votes,
-        groups=side_tables.groups_of(table, items, group, groups, notes),
+        groups=side_tables.groups_of(table, items, group, groups, notes) or study.groups,
         cohorts=cohort_of,
         counting_cohorts=counting or None,
         experts=[name for name in table.observers if name in named or cohort_of.get(name) in named],
@@ -143,7 +149,7 @@ def analyze_votes(
             raise InputError(f"Early stopping can settle nothing with at most {stopped_early} votes for an item.")
         everyone = analysis.with_everyone
         analysis = analysis.but(
-            **stopped_settings(analysis.table, boundary),
-            with_everyone=lambda: everyone.but(**stopped_settings(everyone.table, boundary)),
+            **stopped_settings(analysis.table, boundary, alpha),
+            with_everyone=lambda: everyone.but(**stopped_settings(everyone.table, boundary, alpha)),
         )
     return Results(analysis, read.report)

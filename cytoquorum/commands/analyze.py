@@ -24,9 +24,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option(
     "--alpha",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.05,
-    show_default=True,
-    help="The chance below which guessing may reach a consensus on a given label.",
+    help="The chance below which guessing may reach a consensus on a given label. By default, 0.05.",
 )
 @click.option("--truth", type=FILE, help="An item,label table to score everyone against.")
 @click.option("--items", type=FILE, help="A table that gives each item's group: a patient, slide or field.")

@@ -129,13 +129,15 @@ def test_grades_are_ordered_as_numbers_or_as_listed(tmp_path):
     assert by_number["quadratic_kappa"] == by_list["quadratic_kappa"] != by_list["fleiss_kappa"]
 
 
-def test_votes_that_were_stopped_early_are_judged_by_the_rule():
-    found = figures(PAPER, "--stopped-early", 11)
+def test_votes_that_were_stopped_early_are_judged_by_the_rule(tmp_path):
+    grid = np.array([[0, 0, 0, 0, 0], [0, 1, 0, 1, -1], [1, 1, 1, 1, 1]])
+    votes = saved(tmp_path / "votes.csv", "item,observer,label", long_rows(grid, "ab"))
+    found = figures(votes, "--stopped-early", 9)
     assert (found["consensus_limit"], found["early_stopping"]) == (None, None)
-    assert found["statuses"]["consensus"] + found["statuses"]["disputed"] == 617
-    assert found["per_observer"]["obs11"]["common_items"] == 0
-    without = figures(PAPER, "--stopped-early", 11, "--leave-out", "obs05")
-    assert without["with_everyone"]["consensus_items"] == found["consensus_items"] != without["consensus_items"]
+    assert (found["statuses"]["consensus"], found["statuses"]["disputed"]) == (2, 1)
+    assert found["mean_agreement"] == pytest.approx((6 + 2 + 6) / 18)
+    without = figures(votes, "--stopped-early", 9, "--leave-out", "o0")
+    assert (without["consensus_items"], without["with_everyone"]["consensus_items"]) == (0, 2)
 
 
 def test_an_undefined_figure_is_null(tmp_path):

@@ -23,7 +23,7 @@ COHORT = ["cohort", "group", "role", "experience"]
 
 def find(wanted: Iterable[Any], names: Sequence[str], kind: str) -> list[str]:
     """The names that the user means. Letter case matters only where two names differ in nothing else."""
-    found = []
+    found: list[str] = []
     for text in [wanted] if isinstance(wanted, str) else map(str, wanted):
         matches = {text} if text in names else {name for name in names if label_key(name) == label_key(text)}
         if len(matches) != 1:
@@ -36,13 +36,18 @@ def find(wanted: Iterable[Any], names: Sequence[str], kind: str) -> list[str]:
 def in_numeric_order(table: VoteTable) -> VoteTable:
     """The same votes with their labels sorted as numbers, where -1 comes before 0, and 1.25 before 1.5."""
     try:
-        order = np.argsort([float(label.replace(",", ".").replace("−", "-")) for label in table.labels])
+        labels = sorted(table.labels, key=lambda label: float(label.replace(",", ".").replace("−", "-")))
     except ValueError:
         raise InputError(
             f"The order of the labels {listing(table.labels)} is not known. List them, lowest first, with --labels."
         ) from None
-    place = np.argsort(order).astype(np.int32)
-    return dataclasses.replace(table, labels=[table.labels[label] for label in order], label=place[table.label])
+    return with_labels(table, labels)
+
+
+def with_labels(table: VoteTable, labels: list[str]) -> VoteTable:
+    """The same votes under a list that holds all their labels, in any order, and perhaps others."""
+    place = np.array([labels.index(label) for label in table.labels], dtype=np.int32)
+    return dataclasses.replace(table, labels=labels, label=place[table.label])
 
 
 def _as_text(mapping: Any) -> dict[str, str]:

@@ -1,0 +1,95 @@
+"""The study that an exported votes.csv comes from, whose settings lie beside the table."""
+
+import dataclasses
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from cytoquorum.analysis.agreement.stopping import MAX_VOTES, stopping_boundary
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.text_files import read_json_records
+from cytoquorum.analysis.votes.assemble import Votes
+from cytoquorum.analysis.votes.formats.long import EXPORT
+from cytoquorum.analysis.votes.items import read_items
+from cytoquorum.analysis.votes.side_tables import with_labels
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class StudyDefaults:
+    """What holds unless the user says otherwise. For a table from anywhere else, nothing does."""
+
+    alpha: float | None = None
+    positive: str | None = None
+    ordered: bool = False
+    labels_in_order: bool = False
+    cutoff: int | None = None
+    planned: int | None = None
+    final: NDArray[np.bool_] | None = None
+    stopped_early: int | None = None  # the most votes for an item
+    groups: list[str] | None = None
+    experts: tuple[str, ...] = ()
+
+
+def with_its_study(source: Any, read: Votes, *, keep_labels: bool) -> tuple[Votes, StudyDefaults]:
+    """The votes with the study's unused labels and unvoted items added, and the study's settings."""
+    path = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
+    if not isinstance(path, str | os.PathLike) or [file.format for file in read.report.files] != [EXPORT]:
+        return read, StudyDefaults()
+    file = Path(path).parent / "study.json"
+    study = next(iter(read_json_records(file)), None) if file.is_file() else None
+    if not isinstance(study, dict) or "cytoquorum_export" not in study:
+        read.report.notes.append("No study.json lies beside the votes, so the study's own settings are not known.")
+        return read, StudyDefaults()
+    if study["cytoquorum_export"] != FORMAT:
+        raise InputError("This export comes from a newer cytoquorum. Upgrade to analyse it.")
+    read.report.notes.append("Settings that were not given are those of study.json, beside the votes.")
+    try:
+        return _apply(study, file.with_name("items.csv"), read, keep_labels)
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{file} is damaged ({error}). Export the study again, or move the file away.") from None
+
+
+def _apply(study: dict[str, Any], items_file: Path, read: Votes, keep_labels: bool) -> tuple[Votes, StudyDefaults]:
+    told, labels = study["settings"], [label["name"] for label in study["labels"]]
+    tables = [read.table, read.repeats]
+    if declared := not keep_labels and set(read.table.labels) <= set(labels):
+        tables = [with_labels(table, labels) for table in tables]
+    listed = read_items(items_file) if items_file.is_file() else {}
+    voted = set(read.table.items)
+    unvoted = [name for name, info in listed.items() if name not in voted and not info.columns.get("excluded")]
+    names = [*read.table.items, *unvoted]
+    table, repeats = (dataclasses.replace(table, items=names) for table in tables)
+    groups = [listed[name].group if name in listed else "" for name in names]
+
+    # An imported item waits for no more votes, and nor does any item of a closed study.
+    waiting = set(unvoted) | set(read.rows.filter(pl.col("counts"), _not_final(read.rows))["item"].unique())
+    alpha, planned = float(told["alpha"]), int(told["planned_votes"])
+    early = told["mode"] == "early" and stopping_boundary(min(planned, MAX_VOTES), len(labels), alpha)
+    positive = [label["name"] for label in study["labels"] if label["positive"] and label["name"] in table.labels]
+    defaults = StudyDefaults(
+        alpha=alpha,
+        positive=next(iter(positive), None),
+        ordered=bool(told["ordered_labels"]) and declared,
+        labels_in_order=declared,
+        cutoff=int(told["cutoff"]) if told["cutoff"] and positive and any(groups) else None,
+        planned=planned,
+        final=np.array([told["state"] == "closed" or name not in waiting for name in names], dtype=bool),
+        stopped_early=min(planned, MAX_VOTES) if early else None,
+        groups=groups if any(groups) else None,
+        experts=tuple(observer["name"] for observer in study["observers"] if observer["experience"] == "expert"),
+    )
+    cannot_judge = np.pad(read.cannot_judge, (0, len(unvoted)))
+    return dataclasses.replace(read, table=table, repeats=repeats, cannot_judge=cannot_judge), defaults
+
+
+def _not_final(rows: pl.DataFrame) -> pl.Expr:
+    return pl.col("final").fill_null("") != "yes" if "final" in rows else pl.lit(True)

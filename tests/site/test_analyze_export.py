@@ -1,0 +1,44 @@
+import json
+import zipfile
+
+import pytest
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.report.summary import summary
+from cytoquorum.analysis.results import analyze_votes
+from cytoquorum.annotate import items
+from cytoquorum.annotate.exporting import archive
+from cytoquorum.annotate.exporting.contents import Contents
+from cytoquorum.annotate.exporting.making import make_export
+from cytoquorum.annotate.exporting.options import Options
+from cytoquorum.annotate.models.studies import Study
+from tests.build import make_observer, make_study, vote_all
+
+
+@pytest.mark.parametrize("changes", [{}, {"state": Study.State.CLOSED}, {"mode": Study.Mode.EARLY}], ids=str)
+def test_an_exports_votes_give_its_figures_again(coordinator, tmp_path, monkeypatch, changes):
+    study = make_study(coordinator, items=12, labels=["low", "mid", "high"])
+    stored = list(study.items.order_by("name"))
+    for number, item in enumerate(stored):
+        study.items.filter(pk=item.pk).update(group=f"patient {number // 2}")
+    for seat in range(5):
+        vote_all(make_observer(study, f"o{seat}"), lambda item, seat=seat: "high" if item.pk % 4 > seat else "low")
+    items.exclude(item=stored[0], by=None, reason="torn")
+    study.votes.filter(item=stored[1]).delete()
+    study.labels.update(positive=False)
+    study.labels.filter(name="low").update(positive=True)
+    Study.objects.filter(pk=study.pk).update(alpha=0.02, planned_votes=9, ordered_labels=True, cutoff=1, **changes)
+    study.refresh_from_db()
+    monkeypatch.setattr(archive, "report_files", lambda *_, **__: [])
+    with (tmp_path / "export.zip").open("w+b") as file:
+        make_export(study=study, options=Options(), file=file)
+        zipfile.ZipFile(file).extractall(tmp_path)
+
+    own, again = summary(Contents(study, Options()).analysis), analyze_votes(tmp_path / "votes.csv").summary()
+    assert (own["items"], own["positive"], own["labels"]) == (11, "low", ["low", "mid", "high"])
+    assert {key: again[key] for key in own} == own
+    assert analyze_votes(tmp_path / "votes.csv", alpha=0.05).analysis.settings.alpha == 0.05
+
+    (tmp_path / "study.json").write_text(json.dumps({"cytoquorum_export": 1}))
+    with pytest.raises(InputError, match="damaged"):
+        analyze_votes(tmp_path / "votes.csv")
