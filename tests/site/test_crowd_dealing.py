@@ -109,8 +109,8 @@ def test_a_change_in_what_counts_reopens_the_items_that_depended_on_it(coordinat
 
 
 def test_a_correction_reopens_an_item_and_an_exclusion_closes_it(coordinator):
-    study, (*first, spare) = make_crowd(coordinator, items=1, people=6)
-    turn = [work(seat) for seat in first][0][0]
+    _, (*first, spare) = make_crowd(coordinator, items=1, people=6)
+    turn, *_ = [work(seat)[0] for seat in first]
     assert not work(spare)
     voting.undo(observer=reloaded(first[0]), token=turn.token)
     work(first[0], "no")
@@ -151,7 +151,7 @@ def test_an_imported_full_panel_keeps_all_its_votes_and_its_own_limit(coordinato
 
 
 def test_an_item_that_nobody_can_judge_is_not_dealt_for_ever(coordinator):
-    study, seats = make_crowd(coordinator, items=1, people=4, mode="fixed", planned_votes=5)
+    _, seats = make_crowd(coordinator, items=1, people=4, mode="fixed", planned_votes=5)
     for seat in map(reloaded, seats[:3]):
         token = look(seat)["turns"][0]["token"]
         voting.skip(observer=seat, token=token)
@@ -203,7 +203,7 @@ def test_observers_who_start_at_once_do_not_overshoot_the_plan(coordinator):
 
 
 def test_the_coordinator_sees_the_trade_and_what_is_left(signed_in, coordinator):
-    study, seats = make_crowd(coordinator, items=617, people=1, mode="panel")
+    _, seats = make_crowd(coordinator, items=617, people=1, mode="panel")
     page = signed_in.get("/studies/pilot/crowd/").text
     assert all(text in page for text in ("<b>5.4</b>", "6,787", "<b>502</b>", "5 of 5, else 8 of 9"))
     assert signed_in.post("/studies/pilot/crowd/", {"mode": "early", "planned_votes": 4}).status_code == 400

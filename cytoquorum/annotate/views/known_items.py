@@ -6,7 +6,7 @@ from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from cytoquorum.analysis.crowds.trust import ENOUGH
@@ -18,7 +18,7 @@ from cytoquorum.annotate.views.access import Request, shows_results
 from cytoquorum.annotate.views.forms import cleaned
 
 PAGES = {KnownItem.Role.PRACTICE: "practice", KnownItem.Role.TEST: "checks"}
-OFFERED = 12  # images to pick from
+OFFERED = 10  # images to pick from
 
 
 class PracticeForm(forms.Form):
@@ -76,7 +76,8 @@ def overview(request: Request, study: Study, role: KnownItem.Role) -> HttpRespon
         "searched": "search" in request.GET,
     }
     if "search" in request.GET:
-        context["offered"] = study.items.filter(SHOWABLE, known=None, name__icontains=search)[:OFFERED]
+        offered = study.items.filter(SHOWABLE, known=None, name__icontains=search).order_by("id")
+        context["offered"] = Paginator(offered, OFFERED).get_page(request.GET.get("offered"))
     return render(request, f"crowds/{PAGES[role]}.html", context)
 
 
@@ -94,7 +95,8 @@ def pick(request: Request, study: Study, pk: int) -> HttpResponse:
     label = get_object_or_404(study.labels, pk=data.pop("label"))
     known_items.pick(item=item, by=request.user, label=label, **data)
     messages.success(request, f"Saved {item.name} as “{label.name}”.")
-    return redirect(PAGES[data["role"]], study.slug)
+    # The form's address carries the search and the page that it was on.
+    return redirect(reverse(PAGES[data["role"]], args=[study.slug], query=request.GET))
 
 
 class UnanimousForm(forms.Form):

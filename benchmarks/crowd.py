@@ -1,0 +1,86 @@
+"""A crowd of 2,000 with 5,000,000 votes on 500,000 items, beside one on 617 items, and every coordinator's page.
+
+    python -m benchmarks.crowd
+"""
+
+import argparse
+import re
+import sqlite3
+import statistics
+import time
+
+from benchmarks.site import SLUG, Browser, Site, running_site
+
+OBSERVERS, VOTES_EACH = 12, 200
+NOT_PAGES = re.compile(r"/(sign-out|jobs|link)/|\.(png|svg|csv|zip|pdf|html)|/download|/files/")
+
+
+def wait_for_workers(site: Site, queues: str = "'files', 'results'") -> float:
+    """Until the background work that pages or dealing asked for is done. Returns the seconds."""
+    started = time.perf_counter()
+    query = f"SELECT count(*) FROM annotate_job WHERE state IN ('waiting', 'running') AND queue IN ({queues})"
+    while sqlite3.connect(site.home / "cytoquorum.sqlite3").execute(query).fetchone()[0]:
+        time.sleep(0.5)
+    return time.perf_counter() - started
+
+
+def time_votes(site: Site) -> dict[str, float]:
+    """Observers take turns, so that each deal has others' votes and holds to reckon with. In milliseconds."""
+    browsers = [Browser(site, link) for link in site.observers]
+    browsers[0].answer(action="look")
+    review = wait_for_workers(site)
+    deals = []
+    for browser in browsers[1:]:
+        started = time.perf_counter()
+        browser.answer(action="look")
+        deals.append(1000 * (time.perf_counter() - started))
+    votes = [1000 * browser.vote()["vote"] for _ in range(VOTES_EACH) for browser in browsers]
+    return {
+        "first deal": statistics.median(deals),
+        "median vote": statistics.median(votes),
+        "mean vote, with its share of dealing": statistics.mean(votes),
+        "99th percentile": statistics.quantiles(votes, n=100)[-1],
+        "background review": 1000 * review,
+    }
+
+
+def time_pages(site: Site) -> dict[str, float]:
+    """Seconds for one page of each kind that a coordinator's links lead to: the slower of before and after results."""
+    coordinator, seconds = Browser(site, site.coordinator), {}
+    for _ in range(2):
+        paths, kinds = [f"/studies/{SLUG}/"], set()
+        for path in paths:
+            kind = re.sub(r"\d+", "N", re.sub(r"=[^&]*", "", path))
+            if kind in kinds or NOT_PAGES.search(path):
+                continue
+            kinds.add(kind)
+            started = time.perf_counter()
+            page = coordinator.call(path).decode(errors="replace").replace("&amp;", "&")
+            seconds[kind] = max(seconds.get(kind, 0), time.perf_counter() - started)
+            paths += re.findall(rf'<a [^>]*href="(/studies/{SLUG}/[^"#]*)', page)
+        print(f"  results worked out in {wait_for_workers(site):.0f} s")
+    return seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--items", type=int, default=500_000)
+    parser.add_argument("--voters", type=int, default=2000)
+    parser.add_argument("--no-pages", action="store_true")
+    options = parser.parse_args()
+    # The votes that are already in finish about half of the items, and the rest are open.
+    plan = {"observers": OBSERVERS, "mode": "early", "planned_votes": 20}
+    with running_site(617, **plan) as site:
+        small = time_votes(site)
+    with running_site(options.items, votes=10 * options.items, voters=options.voters, **plan) as site:
+        large = time_votes(site)
+        for name in small:
+            ratio = "" if "review" in name else f", ratio {large[name] / small[name]:.2f}"
+            print(f"{name}: {small[name]:.1f} ms at 617 items, {large[name]:.1f} ms at {options.items:,}{ratio}")
+        if not options.no_pages:
+            for kind, seconds in sorted(time_pages(site).items(), key=lambda page: -page[1]):
+                print(f"{seconds:6.2f} s  {kind}")
+
+
+if __name__ == "__main__":
+    main()
