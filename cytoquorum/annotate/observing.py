@@ -3,11 +3,48 @@
 from collections.abc import Collection
 from typing import Any
 
-from cytoquorum.annotate import dealing, pictures
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate import dealing, pictures, voting
 from cytoquorum.annotate.crowds import hands, practice
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.models.votes import Kind
+
+ACTIONS = "look", "vote", "decline", "skip", "undo", "flag", "practise"
+
+
+def act(
+    observer: Observer,
+    *,
+    action: str,
+    token: str = "",
+    label: int | None = None,
+    seconds: float | None = None,
+    display_changed: bool = False,
+    sure: bool | None = None,
+    note: str = "",
+    have: Collection[str] = (),
+) -> dict[str, Any]:
+    """Do one of ACTIONS, and return their queue. After a vote in the practice it comes with `feedback`."""
+    turn: dict[str, Any] = {"observer": observer, "token": token}
+    look: dict[str, Any] = {"seconds": seconds, "display_changed": display_changed}
+    feedback = None
+    match action:
+        case "vote" if label is None:
+            raise InputError("A vote needs a label.")
+        case "vote":
+            feedback = practice.feedback(voting.cast_vote(**turn, label_id=label, sure=sure, **look))
+        case "decline":
+            voting.cast_vote(**turn, label_id=None, **look)
+        case "skip":
+            voting.skip(**turn)
+        case "undo":
+            voting.undo(**turn)
+        case "flag":
+            voting.flag(**turn, note=note)
+        case "practise":
+            practice.try_again(observer=observer)
+    return queue_for(observer, have) | {"feedback": feedback}
 
 
 def queue_for(observer: Observer, have: Collection[str] = ()) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from cytoquorum.annotate.views import (
     results,
     studies,
     study_settings,
+    tokens,
     viewer,
     volunteers,
     vote_imports,
@@ -38,7 +39,8 @@ STUDY_PAGES = [
 ]
 
 urlpatterns = [
+    path("api/", include("cytoquorum.annotate.api.urls")),
     *[path("observe/<slug:slug>/", include(module)) for module in (observe, viewer)],
-    *[path("", include(module)) for module in (accounts, links, studies, deleting, volunteers)],
+    *[path("", include(module)) for module in (accounts, links, studies, deleting, volunteers, tokens)],
     *[path("studies/<slug:slug>/", include(module)) for module in STUDY_PAGES],
 ]

@@ -1,6 +1,20 @@
 """The tables, by subject. Importing the modules here is what makes Django see them."""
 
-from . import accounts, classifiers, crowds, exports, fields, items, jobs, observers, paintings, results, studies, votes
+from . import (
+    accounts,
+    classifiers,
+    crowds,
+    exports,
+    fields,
+    items,
+    jobs,
+    observers,
+    paintings,
+    results,
+    studies,
+    tokens,
+    votes,
+)
 
 __all__ = [
     "accounts",
@@ -14,5 +28,6 @@ __all__ = [
     "paintings",
     "results",
     "studies",
+    "tokens",
     "votes",
 ]

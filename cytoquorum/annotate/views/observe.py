@@ -10,8 +10,7 @@ from django.urls import path
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
-from cytoquorum.analysis.errors import InputError
-from cytoquorum.annotate import observing, people, studies, voting
+from cytoquorum.annotate import observing, people, studies
 from cytoquorum.annotate.crowds import practice
 from cytoquorum.annotate.models.crowds import Crowd, KnownItem
 from cytoquorum.annotate.models.items import SHOWABLE
@@ -20,8 +19,6 @@ from cytoquorum.annotate.models.studies import Example, Study
 from cytoquorum.annotate.views import adjudication, volunteers
 from cytoquorum.annotate.views.access import Request, for_members, for_observers
 from cytoquorum.annotate.views.forms import cleaned
-
-ACTIONS = "look", "vote", "decline", "skip", "undo", "flag", "practise"
 
 
 def _briefing(observer: Observer) -> dict[str, object]:
@@ -85,7 +82,7 @@ def _turns_in_all(observer: Observer, crowd: Crowd) -> int:
 
 
 class AnswerForm(forms.Form):
-    action = forms.ChoiceField(choices=[(name, name) for name in ACTIONS])
+    action = forms.ChoiceField(choices=[(name, name) for name in observing.ACTIONS])
     token = forms.CharField(required=False, max_length=32)
     label = forms.IntegerField(required=False, min_value=1, max_value=2**62)
     seconds = forms.FloatField(required=False, min_value=0)
@@ -99,25 +96,7 @@ class AnswerForm(forms.Form):
 def answer(request: Request, observer: Observer) -> HttpResponse:
     """Do what the observer asks, and reply with their queue, so that a vote costs one request."""
     data = cleaned(AnswerForm(request.POST))
-    turn = {"observer": observer, "token": data["token"]}
-    look = {"seconds": data["seconds"], "display_changed": data["display_changed"]}
-    feedback = None
-    match data["action"]:
-        case "vote" if data["label"] is None:
-            raise InputError("A vote needs a label.")
-        case "vote":
-            feedback = practice.feedback(voting.cast_vote(**turn, label_id=data["label"], sure=data["sure"], **look))
-        case "decline":
-            voting.cast_vote(**turn, label_id=None, **look)
-        case "skip":
-            voting.skip(**turn)
-        case "undo":
-            voting.undo(**turn)
-        case "flag":
-            voting.flag(**turn, note=data["note"])
-        case "practise":
-            practice.try_again(observer=observer)
-    return JsonResponse(observing.queue_for(observer, have=request.POST.getlist("have")) | {"feedback": feedback})
+    return JsonResponse(observing.act(observer, **data, have=request.POST.getlist("have")))
 
 
 @for_members
