@@ -1,5 +1,6 @@
 """Turning columns of names into indices, with the spellings of one name brought together."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,10 +26,23 @@ class Coded:
     @classmethod
     def of(cls, column: pl.Series) -> "Coded":
         """Short names come first, so that 2 precedes 10. The order of the rows plays no part."""
-        names = column.unique().to_frame("name").sort(pl.col("name").str.len_bytes(), "name").to_series()
-        if len(names) and len(names[-1]) > MAX_NAME_LENGTH:
-            raise InputError(f"The {column.name} “{names[-1][:40]}…” is over {MAX_NAME_LENGTH:,} characters long.")
-        return cls(names.to_list(), column.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32))
+        for seed in itertools.count():
+            # Sorting hashes is twice as fast as looking many names up. A collision shows below, and costs a new try.
+            hashes, codes = np.unique(column.hash(seed).to_numpy(), return_inverse=True)
+            example = np.empty(len(hashes), dtype=np.int64)
+            example[codes] = np.arange(len(codes))
+            names = column.gather(example)
+            if names.gather(codes).equals(column):
+                break
+        lengths = names.str.len_chars().to_numpy()
+        if lengths.max(initial=0) > MAX_NAME_LENGTH:
+            longest = names[int(lengths.argmax())]
+            raise InputError(f"The {column.name} “{longest[:40]}…” is over {MAX_NAME_LENGTH:,} characters long.")
+        order = names.arg_sort().to_numpy()
+        order = order[np.argsort(lengths[order].astype(np.uint16), kind="stable")]
+        place = np.empty(len(order), dtype=np.int32)
+        place[order] = np.arange(len(order))
+        return cls(names.gather(order).to_list(), place[codes])
 
     def renamed(
         self, new: Mapping[str, str], order: Callable[[str], object] = lambda name: (len(name), name)
