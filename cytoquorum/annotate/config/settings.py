@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
 from cytoquorum.annotate.config import environment
+from cytoquorum.annotate.config.api import REST_FRAMEWORK, SPECTACULAR_SETTINGS  # noqa: F401
 from cytoquorum.annotate.config.home import DATABASE_FILE, FILES_FOLDER, home_folder, secret_key
 
 HOME = home_folder()
@@ -37,6 +38,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "axes",
     "django_htmx",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
     "cytoquorum.annotate.config.proxy.forwarded_by_proxy",
