@@ -1,10 +1,12 @@
-"""Every fault in turn. The arguments, such as --quick, are passed on."""
+"""Every fault. The arguments, such as --quick, are passed on."""
 
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 FAULTS = [
+    ["markup"],
     ["killed_server"],
     ["killed_worker"],
     ["full_disk"],
@@ -13,15 +15,20 @@ FAULTS = [
     ["lost_connections"],
     ["backup_while_voting", "--postgres", "--s3"],
     ["hostile_files"],
-    ["markup"],
     ["guessing"],
 ]
 
-failed = []
-for name, *arguments in FAULTS:
-    print("\n==", name, *arguments, flush=True)
+
+def holds(fault: list[str]) -> bool:
+    """The site's own log, which is full of the errors that were provoked, is shown only for a failure."""
     started = time.monotonic()
-    if subprocess.run([sys.executable, "-m", f"faults.{name}", *arguments, *sys.argv[1:]]).returncode:
-        failed.append(name)
-    print(f"        ({time.monotonic() - started:.0f} s)", flush=True)
+    command = [sys.executable, "-m", f"faults.{fault[0]}", *fault[1:], *sys.argv[1:]]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    heading = f"== {' '.join(fault)} ({time.monotonic() - started:.0f} s)"
+    print(heading, ended.stdout + (ended.stderr if ended.returncode else ""), sep="\n", flush=True)
+    return ended.returncode == 0
+
+
+with ThreadPoolExecutor(2 if "--quick" in sys.argv else 1) as pool:
+    failed = [fault[0] for fault, held in zip(FAULTS, pool.map(holds, FAULTS), strict=True) if not held]
 sys.exit(f"These did not hold: {', '.join(failed)}" if failed else 0)

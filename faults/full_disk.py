@@ -18,6 +18,7 @@ from faults.site import JSON, Person, Site, holds, new_site, options, run, wait_
 
 STUDY = "/studies/benchmark"
 FULL = "disk is full"
+SMALL_EXPORT = {"set": "all", "table": "votes"}
 
 
 @contextlib.contextmanager
@@ -46,8 +47,8 @@ def main() -> None:
         site.start("worker", "files")
         coordinator = Person(site, study["coordinator"])
         observer = Observer(Person(site, study["observers"][0]), study["labels"][0])
-        earlier = _ended(coordinator, coordinator.post(f"{STUDY}/releases/", {"set": "all", "name": "Earlier"}))
-        holds(earlier.state == "done", "a release is made while there is room", earlier.error)
+        earlier = _ended(coordinator.post(f"{STUDY}/export/", SMALL_EXPORT))
+        holds(earlier.state == "done", "an export is made while there is room", earlier.error)
         before = _stored_files()
 
         fill(disk, leaving=5 * 2**20)
@@ -61,7 +62,7 @@ def main() -> None:
         (disk / "filler").unlink()
         holds(observer.vote().ok, "with room again, the vote that was kept goes through")
         _check_data(observer, before)
-        again = _ended(coordinator, coordinator.post(f"{STUDY}/export/", {"set": "all"}))
+        again = _ended(coordinator.post(f"{STUDY}/export/", SMALL_EXPORT))
         holds(again.state == "done", "and so does an export, by the same worker", again.error)
 
 
@@ -83,7 +84,7 @@ class Observer:
 def _nearly_full(site: Site, coordinator: Person, observer: Observer, disk: Path) -> None:
     refused = coordinator.upload(f"{STUDY}/images/", ("large.png", _noise(1500)))
     holds(refused.status_code == 503 and FULL in refused.json()["error"], "an upload is refused plainly", refused.text)
-    job = _ended(coordinator, coordinator.post(f"{STUDY}/export/", {"set": "all"}))
+    job = _ended(coordinator.post(f"{STUDY}/export/", {"set": "all"}))
     page = coordinator.get(job.get_absolute_url()).text
     holds(job.state == "failed" and FULL in job.error and FULL in page, "an export fails, and says why", job.error)
     holds(observer.vote().ok, "voting goes on, in the room that is kept for it")
@@ -131,7 +132,7 @@ def _check_data(observer: Observer, before: dict[str, bytes]) -> None:
     )
 
 
-def _ended(coordinator: Person, page: Any) -> Any:
+def _ended(page: Any) -> Any:
     from cytoquorum.annotate.models.jobs import Job
 
     return wait_for(Job.objects.filter(pk=page.url.split("/")[-2], state__in=["done", "failed"]).first, "the job ends")

@@ -74,7 +74,7 @@ def crawl(person: Person, inspection: Inspection, start: list[str], each: int) -
     waiting, seen, kinds = list(start), set(start), collections.Counter()
     while waiting and kinds.total() < MOST_PAGES:
         url = waiting.pop(0)
-        kind = re.sub(r"\d+|[0-9a-f]{16}|=[^&]*", "", re.sub("[0-9a-f]{16}", "", url))
+        kind = re.sub(r"[0-9a-f]{16}|\d+|=[^&]*", "", url)
         if kinds[kind] >= each:
             continue
         kinds[kind] += 1
@@ -86,7 +86,7 @@ def crawl(person: Person, inspection: Inspection, start: list[str], each: int) -
         if reply.headers.get("Content-Type", "").startswith("text/html"):
             for link in Page(reply.text).links:
                 target = urljoin(reply.url, link).partition("#")[0].removeprefix(person.site.url)
-                # The PNG of a chart or a table is drawn on demand, and holds no text.
+                # A chart's PNG is drawn on demand, and holds no text.
                 if target.startswith("/") and target not in seen and not re.search(r"^/static/|/files/.*\.png", target):
                     seen.add(target)
                     waiting.append(target)
@@ -103,12 +103,15 @@ def main() -> None:
     chosen = options(__doc__)
     with new_site(chosen) as site:
         from cytoquorum.annotate import accounts, downloads
+        from cytoquorum.annotate.exporting.making import export
         from cytoquorum.annotate.models.accounts import Link, User
         from cytoquorum.annotate.models.jobs import Job
 
         study = fill_study(word)
         add_results(study, word)
-        downloads.make_report.enqueue(study, cohort="")
+        export.enqueue(study, **{name: word(name) for name in ("name", "creator", "about")})
+        if not chosen.quick:  # the release holds the same report
+            downloads.make_report.enqueue(study, cohort="")
         finish_jobs()
         site.serve("--no-workers")
         inspection, pages = Inspection(), 0

@@ -142,23 +142,24 @@ def _add_painting(study, by, word):
 
 
 def add_results(study, word=lambda plain: plain):
-    """Train the models, apply one, work out the dashboard and make a release."""
+    """Train the models, apply one, work out the dashboard and export the votes."""
     from cytoquorum.analysis.imaging.display import png_bytes
-    from cytoquorum.annotate import snapshots, training, uploads
+    from cytoquorum.annotate import snapshots, training, uploads, worker
     from cytoquorum.annotate.classifiers import applying
     from cytoquorum.annotate.exporting.making import export
     from tests.build import run_jobs
     from tests.cutout_build import drawn
 
-    by = study.coordinators.get()
-    training.schedule_retraining()
+    by, new = study.coordinators.get(), png_bytes(drawn("disc", ITEMS, size=24))
     run_jobs()
-    new = png_bytes(drawn("disc", ITEMS, size=24))
+    training.retrain.enqueue(study)
+    worker.run_next()
+    training.retrain_paper.jobs(study).delete()  # its features alone take more room than all the rest
     pieces = [(0, f"{word('new cell')}.png", len(new))]
     uploads.store_part(study=study, upload="1" * 32, number=0, pieces=pieces, data=new)
     applying.apply_model.enqueue(study, by=by, model="svm", upload="1" * 32)
     snapshots.watch(study, snapshots.SUMMARY)
-    export.enqueue(study, by=by, **{name: word(name) for name in ("name", "creator", "about")})
+    export.enqueue(study, by=by, table="votes")
     run_jobs()
     unfinished = list(study.jobs.exclude(state="done").values_list("title", "error"))
     assert not unfinished, unfinished
