@@ -81,7 +81,10 @@ def preview_upload(job: Job, progress: Progress, *, upload: str, options: dict[s
 
 
 @task(Queue.FILES, "Importing votes", template="vote_imports/done.html")
-def import_upload(job: Job, progress: Progress, *, upload: str, options: dict[str, Any]) -> dict[str, Any]:
+def import_upload(
+    job: Job, progress: Progress, *, upload: str, options: dict[str, Any], add_labels: bool = True
+) -> dict[str, Any]:
+    """`add_labels` suits the page, whose preview has asked of each label whether it is new."""
     from cytoquorum.annotate.exporting.importing import import_export
     from cytoquorum.annotate.exporting.unpacking import unpack
     from cytoquorum.annotate.vote_imports import import_votes
@@ -92,9 +95,8 @@ def import_upload(job: Job, progress: Progress, *, upload: str, options: dict[st
             lines = import_export(slug=study.slug, by=job.by, export=export, progress=progress)
         else:
             votes = _read(folder, read_options, progress)
-            # In the preview the coordinator has said of each label which of the study's it is, or that it is new.
             lines = import_votes(
-                study=study, by=job.by, votes=votes, options=read_options, add_labels=True, progress=progress
+                study=study, by=job.by, votes=votes, options=read_options, add_labels=add_labels, progress=progress
             )
     uploads.discard(study, upload)
     return {"lines": lines}

@@ -191,7 +191,7 @@ def _add_decisions(study: Study, decided: dict[str, Decision]) -> None:
                 Case(
                     adjudicator=experts[one.by],
                     item_id=item,
-                    label_id=labels.get(one.label),
+                    label_id=labels.get(one.label or ""),
                     reason=one.reason,
                     saw_tallies=one.saw_tallies,
                     decided_at=one.at,
