@@ -6,40 +6,33 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cytoquorum.analysis.errors import InputError
-
 if TYPE_CHECKING:
     from cytoquorum.analysis.cutouts.measuring import Cutout
-    from cytoquorum.analysis.imaging.folders import File
+    from cytoquorum.analysis.imaging.folders import Folder
+    from cytoquorum.analysis.votes.items import ItemInfo
 
 items_option = click.option(
     "--items",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A table with a column `item`, and optionally a group and `pixel_size_um`.",
+    help="A table with a column `item`, and optionally a group and `pixel_size_um`. By default IMAGES/items.csv.",
 )
 group_option = click.option(
     "--group", metavar="COLUMN", help="The group's column in --items. By default group, patient, slide or field."
 )
 
 
-def describe_files(files: Sequence["File"], items: Path | None, group: str | None) -> tuple[list["Cutout"], list[str]]:
-    """Each file with its pixel size, and its group, from the items table."""
+def describe_files(
+    folder: "Folder", items: Path | None, group: str | None
+) -> tuple[list["Cutout"], list["ItemInfo | None"]]:
+    """Each image with its pixel size, and its row of the items table, or None."""
+    from cytoquorum.analysis.cutouts.details import details_of
     from cytoquorum.analysis.cutouts.measuring import Cutout
-    from cytoquorum.analysis.votes.items import ItemInfo, read_items
-    from cytoquorum.analysis.votes.names import match_names
 
-    if not files:
-        raise InputError("There are no images there. Give a folder or a ZIP of PNG, JPEG or TIFF files.")
-    if group and not items:
-        raise InputError("--group names a column of the items table, so it needs --items.")
-    listed = read_items(items, group) if items else {}
-    by_file = {file: listed[name] for name, file in match_names(listed, (file.name for file in files)).items()}
-    if items and not by_file:
-        raise InputError(f"{items.name} names none of the images, such as “{files[0].name}”.")
-    if items and len(by_file) < len(files):
-        click.echo(f"{len(files) - len(by_file):,} images are not in {items.name}, and so have no group.", err=True)
-    details = [by_file.get(file.name, ItemInfo()) for file in files]
-    return [Cutout(f, info.pixel_size_um) for f, info in zip(files, details, strict=True)], [d.group for d in details]
+    details = details_of(folder, items, group)
+    if 0 < (unlisted := details.count(None)) < len(details):
+        click.echo(f"{unlisted:,} of {len(details):,} images are not in the items table.", err=True)
+    sizes = [info.pixel_size_um if info else None for info in details]
+    return [Cutout(file, size) for file, size in zip(folder.images, sizes, strict=True)], details
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

@@ -107,7 +107,8 @@ def read_study(
     if positive and label_key(positive) not in spelling:
         raise InputError(f"There is no label “{positive}”. The labels are {listing(table.labels)}.")
     with open_folder(images) as folder:
-        cutouts, groups = describe_files(folder.images, items, group)
+        cutouts, details = describe_files(folder, items, group)
+        groups = [info.group if info and not random_folds else "" for info in details]
         place = {file.name: number for number, file in enumerate(folder.images)}
         matches = match_names(table.items, place)
         if not matches:
@@ -120,7 +121,7 @@ def read_study(
             table,
             find_consensus(table.tallies(), alpha, cannot_judge=read.cannot_judge),
             alpha=alpha,
-            groups=["" if random_folds else groups[file] for file in file_of],
+            groups=[groups[file] for file in file_of],
             positive=spelling[label_key(positive)] if positive else None,
         )
         recipe = choose_recipe([cutouts[file] for file in file_of if file >= 0], features)

@@ -23,7 +23,7 @@ def command(
     """Apply a model to a folder or a ZIP of cutouts.
 
     MODEL is downloaded from a study's Models page, or written by `evaluate --out`. Each cutout gets a label and its
-    probability, or no label and the status `unsure` or `unlike_training_data`. Without --items, each subfolder is a
+    probability, or no label and the status `unsure` or `unlike_training_data`. Without a table, each subfolder is a
     group.
 
     \b
@@ -31,6 +31,7 @@ def command(
       cytoquorum predict model.cytomodel new-cutouts/ --out predictions.csv
     """
     from cytoquorum.analysis.cutouts import tables
+    from cytoquorum.analysis.cutouts.details import group_or_subfolder
     from cytoquorum.analysis.cutouts.measuring import measure
     from cytoquorum.analysis.cutouts.model import load_model
     from cytoquorum.analysis.imaging.folders import open_folder
@@ -41,12 +42,12 @@ def command(
             raise InputError(f"{path} is one of the inputs. Write to another file.")
         path.parent.mkdir(parents=True, exist_ok=True)
     with open_folder(images) as folder, progress_bar() as progress:
-        cutouts, groups = describe_files(folder.images, items, group)
+        cutouts, details = describe_files(folder, items, group)
         measured = measure(model.recipe, cutouts, strict=True, all_cores=True, progress=progress)
     if not measured.usable.any():
         raise InputError(measured.notes[-1])
     names = [file.name for file in folder.images]
-    groups = groups if items else [name.rpartition("/")[0] for name in names]
+    groups = [group_or_subfolder(name, info) for name, info in zip(names, details, strict=True)]
     answers = list(zip(groups, *model.predict(measured.rows).columns(), strict=True))
 
     header = tables.prediction_header(model.labels)

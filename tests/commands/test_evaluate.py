@@ -98,6 +98,14 @@ def test_predict_labels_abstains_and_counts_each_folder(data, evaluated, tmp_pat
     assert json.loads(result.stdout)["groups"]["b"] == {"cross": 1, "disc": 0, "unsure": 0, "unlike_training_data": 1}
 
 
+def test_tables_among_the_images_give_their_groups(data, evaluated, tmp_path):
+    for folder, patient in (("a", "Ann"), ("b", "Bo")):
+        write_images(tmp_path / folder, [1])
+        (tmp_path / folder / "items.csv").write_text(f"item,patient\n1.png,{patient}")
+    result = run("predict", data / "out/model.cytomodel", tmp_path, "--out", tmp_path / "p.csv", "--json")
+    assert list(json.loads(result.stdout)["groups"]) == ["Ann", "Bo"]
+
+
 def test_predict_refuses_other_channels_by_name(data, evaluated, tmp_path):
     (tmp_path / "grey.png").write_bytes(png_bytes(drawn("disc", 0)[..., :1]))
     result = run("predict", data / "out/model.cytomodel", tmp_path, "--out", tmp_path / "p.csv")

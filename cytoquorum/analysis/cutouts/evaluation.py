@@ -14,6 +14,7 @@ from cytoquorum.analysis.cutouts.folds import assign_folds, splits
 from cytoquorum.analysis.cutouts.labelled import FEWEST_ITEMS, Labelled
 from cytoquorum.analysis.cutouts.names import MODEL_NAMES
 from cytoquorum.analysis.cutouts.svm import LANDMARKS, MOST_EXACT_ITEMS
+from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress, silent
 
 FOLDS = 4
@@ -89,6 +90,8 @@ def cross_validate(
     all_votes = all_votes and not paper
     chosen = {name: learn for name, learn in learners(recipe, rows, seed).items() if name in (models or [name])}
     folds = list(splits(assign_folds(labelled.agreed, labelled.groups, FOLDS, seed)))
+    if not all(labelled.known[train].any() for train, _ in folds):
+        raise InputError("The agreed items come from too few groups to test a model on another group.")
     positive_label = positive_index(labelled, positive)
     scored, notes = _scored(labelled, fair)
     tested = labelled.take(scored)
@@ -103,12 +106,12 @@ def cross_validate(
             part = learn(*training_set(labelled, train, all_votes or name == "mixture"), test)
             pooled.label[test], pooled.evidence[test], pooled.confidence[test] = part
         answers[name] = pooled
-        on_tested = Answers(*(column[scored] for column in pooled))
+        on_tested = Answers(pooled.label[scored], pooled.evidence[scored], pooled.confidence[scored])
         results[name] = scores.score(tested, on_tested, positive_label, seed)
 
     commonest = int(tested.counts.argmax())
     always = scores.confusion(tested.agreed, np.full(len(tested), commonest), len(tested.labels))
-    summary = describe(recipe, labelled, positive_label, seed) | {
+    summary: dict[str, Any] = describe(recipe, labelled, positive_label, seed) | {
         "experiment": "consensus",
         "items": len(tested),
         "voted_items": len(labelled),

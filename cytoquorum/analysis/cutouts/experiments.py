@@ -47,7 +47,7 @@ def each_observer_as_truth(
     if not able:
         raise InputError(f"No observer has {FEWEST_VOTES} votes yet, with {FEWEST_ITEMS} each for two labels.")
     chosen, positive_label = _forest_and_svm(recipe, rows, seed), positive_index(labelled, positive)
-    per_observer = {}
+    per_observer: dict[str, dict[str, Figures]] = {}
     for place, (observer, (seen, given)) in enumerate(able.items()):
         truth = np.full(len(rows), NO_LABEL)
         truth[seen] = given

@@ -100,14 +100,13 @@ class Recipe:
         yield from stains.stain_measures(amounts, self.channels, regions)
         yield from stains.histogram_measures(amounts, self.channels)
 
-    def _stain_amounts(self, pixels: NDArray, span: float) -> NDArray[np.float32]:
+    def _stain_amounts(self, pixels: NDArray, span: float) -> NDArray:
         """(channels, SIDE, SIDE), from 0 for no stain to about 1, whether the stain absorbs light or gives it off."""
         planes = np.moveaxis(_brightness(pixels), 2, 0) / np.array(self.full_scale, np.float32)[:, None, None]
         if not self.bright_field:
             return np.sqrt(resample(planes, span))  # the root evens out photon noise, and lifts dim stains
         # Black bars pad cutouts from the edge of a slide. They are not dense stain.
-        lit = planes.any(axis=0)
-        picture = np.outer(lit.any(axis=1), lit.any(axis=0))
+        picture = np.outer(planes.any(axis=(0, 2)), planes.any(axis=(0, 1)))
         if picture.any() and not picture.all():
             planes[:, ~picture] = np.median(planes[:, picture], axis=1)[:, None]
         return np.log(1.1 / (resample(planes, span) + 0.1)) / np.float32(np.log(11))  # optical density

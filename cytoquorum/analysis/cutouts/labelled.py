@@ -54,14 +54,14 @@ class Labelled:
         weights /= np.maximum(weights.sum(axis=0), 1)
         return weights * len(self) / weights.sum()
 
-    def sample(self, most: int, seed: int = 0) -> NDArray[np.int64]:
-        """The rows of at most `most` items, taking from the common labels first so that rare ones stay whole."""
+    def sample(self, most: int, seed: int = 0, *, even_up_to: float = np.inf) -> NDArray[np.int64]:
+        """The rows of at most `most` items: equally many of each label, up to `even_up_to`, and the rest at random."""
         order = np.random.default_rng(seed).permutation(len(self))
         place = np.empty(len(self))
         for label in np.unique(self.agreed):
-            members = order[self.agreed[order] == label]
-            place[members] = np.arange(len(members))
-        return np.sort(np.argsort(place, kind="stable")[:most])
+            members = self.agreed[order] == label
+            place[members] = np.minimum(np.arange(members.sum()), even_up_to)
+        return np.sort(order[np.argsort(place, kind="stable")[:most]])
 
 
 def agreed_labels(consensus: Consensus, fewest_votes: int, *, panel: int) -> tuple[str, NDArray[np.int64]]:
@@ -85,7 +85,7 @@ def what_is_missing(labels: Sequence[str], agreed: NDArray[np.int64], set_name: 
         for label, count in zip(labels, counts, strict=True)
         if count < FEWEST_ITEMS
     ]
-    cause = "; ".join(short) or "there is only one label"
+    cause = "; ".join(short[:9]) or "there is only one label"
     return f"Models need two labels with at least {FEWEST_ITEMS} {set_words(set_name)} each: {cause}."
 
 
@@ -104,7 +104,7 @@ def prepare(
     kept = counts >= FEWEST_ITEMS
     notes = [
         f"“{labels[label]}” is left out: it has {counts[label]} of the {FEWEST_ITEMS} {set_words(set_name)} needed."
-        for label in np.flatnonzero(~kept)
+        for label in np.flatnonzero(~kept).tolist()
     ]
     if set_name == "unanimous":
         notes.append("The panel is too small for a consensus limit, so the models are tested on the unanimous items.")

@@ -29,7 +29,8 @@ class Familiar:
 
     def is_sound(self, features: int) -> bool:
         shapes = self.centre.shape, self.spread.shape, self.examples.shape[1:], self.limit.shape
-        return shapes == ((features,),) * 3 + ((),) and len(self.examples) >= NEIGHBOURS and (self.spread > 0).all()
+        fitting = shapes == ((features,), (features,), (features,), ())
+        return fitting and len(self.examples) >= NEIGHBOURS and bool((self.spread > 0).all())
 
 
 def learn_familiar(rows: NDArray, labelled: Labelled, seed: int = 0) -> Familiar:

@@ -12,7 +12,14 @@ from cytoquorum.analysis.agreement.consensus import NO_LABEL, Consensus, fewest_
 from cytoquorum.analysis.cutouts import experiments, scores
 from cytoquorum.analysis.cutouts.evaluation import Evaluation, cross_validate
 from cytoquorum.analysis.cutouts.features import Recipe
-from cytoquorum.analysis.cutouts.labelled import Labelled, agreed_labels, prepare, set_words, what_is_missing
+from cytoquorum.analysis.cutouts.labelled import (
+    FEWEST_ITEMS,
+    Labelled,
+    agreed_labels,
+    prepare,
+    set_words,
+    what_is_missing,
+)
 from cytoquorum.analysis.cutouts.measuring import Measured
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress, silent
@@ -93,7 +100,7 @@ def gather(
     notes = []
     if recipe.name == "paper" and len(kept) > most_paper_items:
         notes.append(f"The paper's recipe ran on a sample of {most_paper_items:,} of the {len(kept):,} items.")
-        items = items[kept[labelled.sample(most_paper_items)]]
+        items = items[kept[labelled.sample(most_paper_items, even_up_to=2 * FEWEST_ITEMS)]]
     measured = rows_of(items)
     readable = np.flatnonzero(measured.usable)
     try:

@@ -5,21 +5,20 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from django.core.files.base import ContentFile
 from django.db.models import F
 
+from cytoquorum.analysis.cutouts.details import details_of, group_or_subfolder
 from cytoquorum.analysis.cutouts.names import IS_SURE, UNLIKE
 from cytoquorum.analysis.cutouts.tables import group_counts
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.folders import Folder
 from cytoquorum.analysis.progress import Progress, silent
-from cytoquorum.analysis.votes.items import ItemInfo, read_items
-from cytoquorum.analysis.votes.names import match_names
+from cytoquorum.analysis.votes.items import ItemInfo
 from cytoquorum.annotate import images, items, uploads
 from cytoquorum.annotate.classifiers import latest
 from cytoquorum.annotate.counting import count_votes, load_votes
 from cytoquorum.annotate.database import in_chunks, insert_rows, log, writing
-from cytoquorum.annotate.image_uploads import TABLE_SUFFIXES, uploaded_folder
+from cytoquorum.annotate.image_uploads import uploaded_folder
 from cytoquorum.annotate.jobs import task
 from cytoquorum.annotate.models.classifiers import Application, Prediction
 from cytoquorum.annotate.models.jobs import Job, Queue
@@ -94,9 +93,10 @@ def _measure_folder(
     from cytoquorum.analysis.cutouts.measuring import Cutout, measure
     from cytoquorum.annotate.classifiers.features import StoredCutout
 
-    if not folder.images:
-        raise InputError("There are no images in that. cytoquorum reads PNG, JPEG and TIFF files.")
-    details = _details(folder)
+    details = [
+        ItemInfo(group_or_subfolder(file.name, info), info.pixel_size_um if info else None)
+        for file, info in zip(folder.images, details_of(folder), strict=True)
+    ]
     opened = [Cutout(file, info.pixel_size_um) for file, info in zip(folder.images, details, strict=True)]
     measured = measure(model.recipe, opened, strict=True, progress=progress)
     cutouts = []
@@ -108,18 +108,6 @@ def _measure_folder(
                 name = images.store_image(study, content.read())
         cutouts.append(StoredCutout(0, file.name[-255:], name, info.pixel_size_um, info.group[-255:]))
     return cutouts, measured
-
-
-def _details(folder: Folder) -> list[ItemInfo]:
-    """From an items table among the files. Without one, each image's folder is its group."""
-    listed: dict[str, ItemInfo] = {}
-    for file in folder.others:
-        name = file.name.rpartition("/")[2].lower()
-        if name.startswith("items") and name.endswith(TABLE_SUFFIXES):
-            with file.open() as opened:
-                listed |= read_items(ContentFile(opened.read(), file.name))
-    by_file = {file: listed[name] for name, file in match_names(listed, (f.name for f in folder.images)).items()}
-    return [by_file.get(file.name) or ItemInfo(group=file.name.rpartition("/")[0]) for file in folder.images]
 
 
 @task(Queue.FILES, "Sending doubtful cutouts to observers", template="classifiers/sent.html")

@@ -126,7 +126,7 @@ def measure_cached(study: Study, recipe: Recipe, cutouts: Sequence[StoredCutout]
     if recipe.name == "paper":  # its rows are large, and only a sample is ever needed
         known = {key: known[key] for key in keys if key in known}
     new = [place for place, key in enumerate(keys) if key not in known]
-    failed = {}
+    failed: dict[int, str] = {}
     for start in range(0, len(new), SAVED_EVERY):
         places = new[start : start + SAVED_EVERY]
         measured = measure(

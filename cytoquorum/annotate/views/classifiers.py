@@ -28,7 +28,7 @@ def overview(request: Request, study: Study) -> HttpResponse:
     trained, paper = latest.training(study), latest.training(study, "paper")
     drawing = bool(trained and state.charts.get("key") != latest.charts_key(trained, paper))
     jobs = [task.jobs(study).last() for task in (training.retrain, training.retrain_paper, latest.draw_charts)]
-    if drawing and not (jobs[-1] and (jobs[-1].active or jobs[-1].state == Job.State.FAILED)):
+    if drawing and not jobs[-1]:
         latest.draw_charts.enqueue(study)
     shown = trained and latest.charts_key(trained, paper), state.charts.get("key"), state.missing
     context: dict[str, Any] = {
@@ -124,7 +124,7 @@ def follow_up(request: Request, study: Study) -> HttpResponse:
     form = FollowUpForm(request.POST or None, initial={"label": positive})
     form.fields["label"].choices = [(pk, label.name) for pk, label in labels.items()]  # type: ignore[attr-defined]
     if form.is_valid():
-        chosen = form.cleaned_data | {"label": labels[form.cleaned_data["label"]]}
+        chosen: dict[str, Any] = form.cleaned_data | {"label": labels[form.cleaned_data["label"]]}
         try:
             return redirect(follow_ups.start_follow_up(study=study, by=request.user, **chosen))
         except InputError as error:

@@ -91,7 +91,10 @@ def _csv_response(name: str) -> HttpResponse:
 def table(request: Request, study: Study, pk: int) -> HttpResponse:
     application = _application(study, pk)
     stored = application.predictions.order_by("id").values_list("name", "group", "guess", "outcome", "probabilities")
-    rows = (tables.prediction_row(name, group, application.labels, *rest) for name, group, *rest in stored.iterator())
+    rows = (
+        tables.prediction_row(name, group, application.labels, guess, outcome, probabilities)
+        for name, group, guess, outcome, probabilities in stored.iterator()
+    )
     response = _csv_response("predictions.csv")
     write_csv(response, tables.prediction_header(application.labels), rows)  # type: ignore[arg-type]
     return response

@@ -142,6 +142,12 @@ def test_scores_match_scikit_learn(counts):
         assert ours["intervals"][name][0] < value < ours["intervals"][name][1]
 
 
+def test_a_sample_keeps_a_rare_label_but_otherwise_the_proportions():
+    known = clouds([3000, 990, 10])[1]
+    assert known.take(known.sample(410)).counts.tolist() == [200, 200, 10]
+    assert known.take(known.sample(410, even_up_to=10)).counts == pytest.approx([295, 105, 10], rel=0.2)
+
+
 def test_a_label_with_too_few_items_is_named():
     agreed = np.array([0] * 6 + [1] * 2 + [2] * 5)
     assert "“b” has 2 and needs 3 more" in what_is_missing(["a", "b"], agreed[:8], "consensus")

@@ -109,3 +109,11 @@ def test_the_papers_recipe_is_hue_and_saturation_of_the_blurred_crop():
     # At 0.5 µm the crop is the whole cutout, which is also what an unknown or smaller pixel gives.
     np.testing.assert_array_equal(recipe.row(rgb(pixels, 0.5)), recipe.row(rgb(pixels)))
     np.testing.assert_array_equal(recipe.row(rgb(pixels, 0.2)), recipe.row(rgb(pixels)))
+
+
+@pytest.mark.parametrize(("negative", "expected"), [(False, 11.661), (True, 10.601)])
+def test_the_features_of_stored_models_have_not_changed(negative, expected):
+    """Downloaded models rely on these values. To change a measure, add a FEATURES_VERSION and keep this one."""
+    image = rgb(255 - drawn("cross", 0) if negative else drawn("cross", 0))
+    row = recipe_for([image]).row(image)
+    assert row @ np.cos(np.arange(255)) == pytest.approx(expected, abs=0.01)
