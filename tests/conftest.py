@@ -1,7 +1,9 @@
 import os
+import threading
 from pathlib import Path
 
 import pytest
+from django.db import connection
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -45,3 +47,23 @@ def signed_in(client, coordinator):
     from tests.build import sign_in
 
     return sign_in(client, coordinator)
+
+
+@pytest.fixture
+def workers(transactional_db):
+    """Run jobs in the background while the test lasts."""
+    from cytoquorum.annotate import worker
+
+    ended = threading.Event()
+
+    def work():
+        while not ended.is_set():
+            if not worker.run_next():
+                ended.wait(0.05)
+        connection.close()
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    yield
+    ended.set()
+    thread.join()

@@ -15,6 +15,7 @@ from cytoquorum.annotate.models.studies import Instructions, Label, Study
 
 MOST_LABELS = 9
 MOST_PLANNED_VOTES = 1000
+LEAST_ALPHA, MOST_ALPHA = 1e-6, 0.5
 RESERVED_KEYS = "fimsuxqwertv"  # the labelling page's own
 # Okabe and Ito's palette, which people with any kind of colour vision can tell apart, and one more.
 LABEL_COLOURS = ["#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00", "#999999", "#882255"]
@@ -140,6 +141,8 @@ def set_labels(*, study: Study, by: User | None, labels: Sequence[LabelDraft]) -
 def _store_labels(study: Study, drafts: Sequence[LabelDraft]) -> None:
     check_labels(drafts)
     stored = {label.pk: label for label in study.labels.all()}
+    if len(kept := [draft.id for draft in drafts if draft.id in stored]) > len(set(kept)):
+        raise InputError("Two labels have the same id.")
     for label in stored.values():
         if label.pk not in {draft.id for draft in drafts}:
             if label.votes.exists():

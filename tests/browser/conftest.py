@@ -2,12 +2,9 @@
 
 import os
 import shutil
-import threading
 
 import pytest
-from django.db import connection
 
-from cytoquorum.annotate import worker
 from tests.build import PASSWORD
 from tests.conftest import need
 
@@ -51,21 +48,3 @@ def open_page(browser, live_server):
     for context in contexts:
         context.close()
     assert not faults
-
-
-@pytest.fixture
-def workers(transactional_db):
-    """Run jobs in the background while the test lasts."""
-    ended = threading.Event()
-
-    def work():
-        while not ended.is_set():
-            if not worker.run_next():
-                ended.wait(0.05)
-        connection.close()
-
-    thread = threading.Thread(target=work)
-    thread.start()
-    yield
-    ended.set()
-    thread.join()

@@ -1,3 +1,38 @@
-from django.urls import URLPattern
+"""The API's addresses."""
 
-urlpatterns: list[URLPattern] = []
+from django.urls import include, path
+from django.views.generic import TemplateView
+from drf_spectacular.views import SpectacularAPIView
+
+from cytoquorum.annotate.api import exports, items, members, models, observing, results, studies
+
+of_a_study = [
+    path("", studies.OneStudy.as_view()),
+    path("unblind/", studies.Unblind.as_view()),
+    path("jobs/<int:id>/", studies.OneJob.as_view()),
+    path("items/", items.Items.as_view()),
+    path("items/<int:id>/", items.OneItem.as_view()),
+    path("items/<int:id>/image/", items.ItemImage.as_view()),
+    path("observers/", members.Observers.as_view()),
+    path("observers/<int:id>/", members.OneObserver.as_view()),
+    path("coordinators/", members.Coordinators.as_view()),
+    path("votes/", results.Votes.as_view()),
+    path("consensus/", results.Consensus.as_view()),
+    path("analysis/", results.Analysis.as_view()),
+    path("models/", models.Trainings.as_view()),
+    path("models/<slug:name>/", models.ModelFile.as_view()),
+    path("predictions/", models.Applications.as_view()),
+    path("predictions/<int:id>/", models.Predictions.as_view()),
+    path("exports/", exports.Exports.as_view()),
+    path("exports/<int:id>/", exports.ExportFile.as_view()),
+]
+
+urlpatterns = [
+    path("", TemplateView.as_view(template_name="api/browse.html"), name="api"),
+    path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("studies/", studies.Studies.as_view()),
+    path("studies/<slug:slug>/", include(of_a_study)),
+    path("observe/", observing.Seats.as_view()),
+    path("observe/<slug:slug>/", observing.OneSeat.as_view()),
+    path("observe/<slug:slug>/turns/", observing.Turns.as_view()),
+]

@@ -23,10 +23,11 @@ KEPT_EXPORTS = 10  # releases are kept for good
 
 
 @task(Queue.FILES, "Exporting", template="exports/ready.html")
-def export(job: Job, progress: Progress, **chosen: Any) -> None:
+def export(job: Job, progress: Progress, **chosen: Any) -> dict[str, int]:
     if not Export.objects.filter(job=job).exists():  # else an earlier attempt died just after it had finished
         with tempfile.TemporaryFile() as file:
             make_export(study=job.study, options=Options(**chosen), file=file, job=job, progress=progress)
+    return {"export": Export.objects.get(job=job).pk}
 
 
 def make_export(

@@ -29,6 +29,24 @@ def wants_json(request: HttpRequest) -> bool:
     return request.headers.get("Accept") == "application/json"
 
 
+def coordinated_study(user: User, slug: str) -> Study:
+    """To everyone but its members, a study does not exist."""
+    return get_object_or_404(Study, slug=slug, coordinators=user)
+
+
+def own_seat(user: User, slug: str) -> Observer:
+    seats = Observer.objects.select_related("study")
+    return get_object_or_404(seats, study__slug=slug, study__deleted_at=None, user=user)
+
+
+def may_see_results(study: Study, coordinator: User) -> bool:
+    """Not while they are also a blind observer. If they may, it is noted that they have."""
+    if people.would_be_unblinded(study, coordinator):
+        return False
+    people.note_results_seen(study=study, user=coordinator)
+    return True
+
+
 def _ruled(view: Any, rule: str) -> View:
     view.access = rule
     return view
@@ -56,13 +74,11 @@ def signed_in(view: View) -> View:
 
 
 def for_observers(view: View) -> View:
-    """The view gets the visitor's own seat in place of the slug. To everyone else the study does not exist."""
+    """The view gets the visitor's own seat in place of the slug."""
 
     @functools.wraps(view)
     def guarded(request: Request, slug: str, **arguments: Any) -> HttpResponseBase:
-        seats = Observer.objects.select_related("study")
-        observer = get_object_or_404(seats, study__slug=slug, study__deleted_at=None, user=request.user)
-        return view(request, observer, **arguments)
+        return view(request, own_seat(request.user, slug), **arguments)
 
     return _ruled(signed_in(guarded), "observers")
 
@@ -85,7 +101,7 @@ def for_coordinators(view: View) -> View:
 
     @functools.wraps(view)
     def guarded(request: Request, slug: str, **arguments: Any) -> HttpResponseBase:
-        return view(request, get_object_or_404(Study, slug=slug, coordinators=request.user), **arguments)
+        return view(request, coordinated_study(request.user, slug), **arguments)
 
     return _ruled(signed_in(guarded), "coordinators")
 
@@ -95,10 +111,9 @@ def shows_results(view: View) -> View:
 
     @functools.wraps(view)
     def guarded(request: Request, study: Study, **arguments: Any) -> HttpResponseBase:
-        if people.would_be_unblinded(study, request.user):
+        if not may_see_results(study, request.user):
             onward = request.get_full_path() if request.method == "GET" else study.get_absolute_url()
             return render(request, "studies/unblind.html", {"study": study, "next": onward})
-        people.note_results_seen(study=study, user=request.user)
         return view(request, study, **arguments)
 
     return for_coordinators(guarded)

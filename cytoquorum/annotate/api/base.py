@@ -1,0 +1,139 @@
+"""What the API's views share: who may call them, pages, and how their replies are described."""
+
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.db.models import QuerySet
+from django.http import FileResponse
+from django.utils.cache import patch_cache_control
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.types import OpenApiTypes
+from rest_framework import serializers
+from rest_framework.generics import GenericAPIView
+from rest_framework.pagination import CursorPagination
+from rest_framework.response import Response
+
+from cytoquorum.annotate import uploads
+from cytoquorum.annotate.api.errors import StillBlind
+from cytoquorum.annotate.models.jobs import Job
+from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.views import access
+
+FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
+REFUSALS = {
+    "400": "The request cannot be used.",
+    "401": "No valid token.",
+    "403": "Not allowed for this account.",
+    "404": "No such thing, or not in a study of yours.",
+    "409": "You are still a blind observer.",
+    "415": "The body is of another type.",
+}
+
+
+class Schema(AutoSchema):
+    def get_operation(self, *args: Any, **kwargs: Any) -> Any:
+        operation = super().get_operation(*args, **kwargs)
+        error = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
+        for status, description in REFUSALS.items() if operation else ():
+            operation["responses"][status] = {
+                "description": description,
+                "content": {"application/json": {"schema": error}},
+            }
+        return operation
+
+    def get_tags(self) -> list[str]:
+        return [type(self.view).__module__.rpartition(".")[2]]
+
+    def get_operation_id(self) -> str:
+        return f"{self.method.lower()}{type(self.view).__name__}"
+
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        return self.method == "GET" and isinstance(self.view, Listing)
+
+
+class Pages(CursorPagination):
+    """By id, so that a page costs the same however deep it is, and no row is missed while others arrive."""
+
+    ordering = "id"
+    page_size = 200
+    page_size_query_param = "size"
+    max_page_size = 1000
+
+
+class View(GenericAPIView):
+    schema = Schema()
+    pagination_class = Pages
+    request: Any
+
+    def given(self, serializer: type[serializers.Serializer], **options: Any) -> dict[str, Any]:
+        """The checked body of the request."""
+        checked = serializer(data=self.request.data, **options)
+        checked.is_valid(raise_exception=True)
+        return checked.validated_data
+
+    def reply(self, thing: Any, status: int = 200) -> Response:
+        return Response(self.get_serializer(thing).data, status)
+
+    def finalize_response(self, *args: Any, **kwargs: Any) -> Any:
+        response = super().finalize_response(*args, **kwargs)
+        patch_cache_control(response, private=True, no_store=True)
+        return response
+
+
+class Listing(View):
+    def page(self, rows: QuerySet, complete: Callable[[list], list] = list) -> Response:
+        """`complete` adds what has to be worked out for the rows of one page."""
+        shown = complete(list(self.paginate_queryset(rows) or []))
+        return self.get_paginated_response(self.get_serializer(shown, many=True).data)
+
+
+class ForCoordinators(View):
+    study: Study
+
+    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.study = access.coordinated_study(request.user, kwargs["slug"])
+
+    def received_files(self) -> str:
+        """Hand the request's files to the workers, as the page's drop zone does. Returns the upload's name."""
+        files, upload = self.given(UploadSerializer)["files"], uuid.uuid4().hex
+        pieces = [(index, file.name, file.size) for index, file in enumerate(files)]
+        data = b"".join(file.read() for file in files)
+        uploads.store_part(study=self.study, upload=upload, number=0, pieces=pieces, data=data)
+        return upload
+
+    def started(self, job: Job) -> Response:
+        return Response(JobSerializer(job).data, 202)
+
+
+class ShowsResults(ForCoordinators):
+    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if not access.may_see_results(self.study, request.user):
+            raise StillBlind
+
+
+class ForObservers(View):
+    observer: Observer
+
+    def initial(self, request: Any, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.observer = access.own_seat(request.user, kwargs["slug"])
+
+
+class UploadSerializer(serializers.Serializer):
+    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1, max_length=100)
+
+
+class JobSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Job
+        fields = read_only_fields = ["id", "title", "state", "step", "done", "total", "error", "result"]
+
+
+def download(file: str, name: str) -> FileResponse:
+    stored = default_storage.open(file)
+    return FileResponse(stored, as_attachment=True, filename=name, content_type="application/octet-stream")

@@ -1,0 +1,101 @@
+"""Labelling as an observer. The replies are the labelling page's own, and as blind."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.response import Response
+
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate import observing, people
+from cytoquorum.annotate.api.base import ForObservers, Listing
+from cytoquorum.annotate.api.studies import LabelSerializer
+from cytoquorum.annotate.models.observers import Observer
+
+
+class SeatSerializer(serializers.Serializer):
+    slug = serializers.CharField(source="study.slug")
+    title = serializers.CharField(source="study.title")
+    state = serializers.CharField(source="study.state")
+    question = serializers.CharField(source="study.question")
+    labels = LabelSerializer(source="study.labels", many=True)
+    instructions = serializers.CharField(source="study.current_instructions.text")
+    when_unsure = serializers.CharField(source="study.current_instructions.when_unsure")
+    instructions_version = serializers.IntegerField(source="study.instructions_version")
+    accepted_version = serializers.IntegerField()
+    answered = serializers.IntegerField()
+
+
+class AcceptanceSerializer(serializers.Serializer):
+    version = serializers.IntegerField()
+    experience = serializers.ChoiceField(Observer.Experience.choices)
+    colour_vision = serializers.ChoiceField(Observer.ColourVision.choices)
+
+
+class AnswerSerializer(serializers.Serializer):
+    action = serializers.ChoiceField(observing.ACTIONS, default="vote")
+    token = serializers.CharField(max_length=32, required=False, help_text="The turn's.")
+    label = serializers.IntegerField(min_value=1, max_value=2**62, required=False, help_text="Its id.")  # type: ignore[assignment]
+    seconds = serializers.FloatField(min_value=0, max_value=1e9, required=False)
+    sure = serializers.BooleanField(required=False, allow_null=True)
+    note = serializers.CharField(max_length=1000, required=False, help_text="With a flag.")
+    have = serializers.ListField(
+        child=serializers.CharField(max_length=32),
+        max_length=100,
+        required=False,
+        help_text="Turns to send no picture of.",
+    )
+
+
+class TurnSerializer(serializers.Serializer):
+    token = serializers.CharField()
+    may_decline = serializers.BooleanField()
+    correction = serializers.BooleanField()
+    practice = serializers.BooleanField()
+    picture = serializers.DictField(allow_null=True)
+
+
+class QueueSerializer(serializers.Serializer):
+    state = serializers.CharField(help_text="open, waiting, finished, paused, closed, held, failed or instructions.")
+    answered = serializers.IntegerField()
+    turns = TurnSerializer(many=True, help_text="Answer the first.")
+    practice = serializers.JSONField(allow_null=True)
+    feedback = serializers.JSONField(allow_null=True, help_text="After a practice vote.")
+
+
+class Seats(Listing):
+    serializer_class = SeatSerializer
+
+    def get(self, request: Any) -> Response:
+        """The studies in which you observe."""
+        return self.page(request.user.seats.filter(study__deleted_at=None).select_related("study"))
+
+
+class OneSeat(ForObservers):
+    serializer_class = SeatSerializer
+
+    def get(self, request: Any, slug: str) -> Response:
+        """The question, the labels and the instructions."""
+        return self.reply(self.observer)
+
+    @extend_schema(request=AcceptanceSerializer)
+    def post(self, request: Any, slug: str) -> Response:
+        """Accept the instructions, before your first vote and after each new version."""
+        data, current = self.given(AcceptanceSerializer), self.observer.study.instructions_version
+        if data["version"] != current:
+            raise InputError(f"The instructions are at version {current}. Read and accept that one.")
+        people.accept_instructions(observer=self.observer, **data)
+        return self.reply(self.observer)
+
+
+class Turns(ForObservers):
+    serializer_class = QueueSerializer
+
+    def get(self, request: Any, slug: str) -> Response:
+        """Your next images."""
+        return Response(observing.act(self.observer, action="look"))
+
+    @extend_schema(request=AnswerSerializer)
+    def post(self, request: Any, slug: str) -> Response:
+        """Vote, skip, undo or flag, and get your next images. It is safe to send again."""
+        return Response(observing.act(self.observer, **self.given(AnswerSerializer)))

@@ -1,0 +1,145 @@
+"""Votes, the consensus and the analysis."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db.models import Q
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.parsers import MultiPartParser
+from rest_framework.response import Response
+
+from cytoquorum.analysis.agreement.consensus import STATUSES
+from cytoquorum.analysis.errors import InputError
+from cytoquorum.annotate import people, snapshots
+from cytoquorum.annotate.analysing import count_for
+from cytoquorum.annotate.api.base import JobSerializer, Listing, ShowsResults, UploadSerializer
+from cytoquorum.annotate.counting import Count, Reason, load_votes
+from cytoquorum.annotate.models.items import Item
+from cytoquorum.annotate.models.votes import Import, Kind, Vote
+from cytoquorum.annotate.vote_uploads import import_upload
+
+by_cohort = extend_schema(parameters=[OpenApiParameter("cohort", description="Count only this cohort's votes.")])
+
+
+class Counted(ShowsResults):
+    def cohort(self) -> str:
+        name = self.request.query_params.get("cohort", "")
+        if name and name not in (known := people.cohorts(self.study)):
+            raise InputError(f"There is no such cohort. This study's: {', '.join(filter(None, known)) or 'none'}.")
+        return name
+
+    def count(self, item_ids: set[int]) -> Count:
+        """An item's result rests on its own votes alone, so a page is counted afresh and is never out of date."""
+        return count_for(load_votes(self.study, item_ids=item_ids), self.cohort())
+
+
+class VoteSerializer(serializers.ModelSerializer):
+    item = serializers.CharField(source="item.name")
+    observer = serializers.CharField(source="observer.name")
+    label = serializers.CharField(source="label.name", allow_null=True, help_text="Null for “cannot judge”.")  # type: ignore[assignment]
+    kind = serializers.SerializerMethodField()
+    cast_at = serializers.SerializerMethodField()
+    counts = serializers.BooleanField()
+    reason = serializers.CharField(help_text="Why it does not count.")
+
+    class Meta:
+        model = Vote
+        fields = ["id", "item", "observer", "label", "counts", "reason", "kind", "corrects", "seconds", "cast_at"]
+        fields += ["instructions_version", "unblinded", "display_changed", "sure"]
+
+    def get_kind(self, vote: Vote) -> str:
+        return Kind(vote.kind).name.lower()
+
+    def get_cast_at(self, vote: Vote) -> datetime | None:
+        return None if vote.cast_at is None else datetime.fromtimestamp(vote.cast_at, UTC)
+
+
+class Votes(Counted, Listing):
+    serializer_class = VoteSerializer
+    parser_classes = [MultiPartParser]
+
+    @by_cohort
+    def get(self, request: Any, slug: str) -> Response:
+        """Every vote, in order of arrival, with whether it counts."""
+        shown = self.study.votes.filter(Q(imported=None) | Q(imported__state=Import.State.COMPLETE))
+        return self.page(shown.prefetch_related("item", "observer", "label"), self._with_reasons)
+
+    def _with_reasons(self, votes: list[Any]) -> list[Any]:
+        count = self.count({vote.item_id for vote in votes})
+        reasons = dict(zip(count.votes.ids.tolist(), count.reasons.tolist(), strict=True))
+        votes = [vote for vote in votes if vote.pk in reasons]
+        for vote in votes:
+            vote.counts, vote.reason = not reasons[vote.pk], Reason(reasons[vote.pk]).text
+        return votes
+
+    @extend_schema(request=UploadSerializer, responses={202: JobSerializer})
+    def post(self, request: Any, slug: str) -> Response:
+        """Import files of votes that were cast elsewhere, with the study's own labels."""
+        return self.started(
+            import_upload.enqueue(
+                self.study, by=request.user, upload=self.received_files(), options={}, add_labels=False
+            )
+        )
+
+
+class VerdictSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    item = serializers.CharField()
+    label = serializers.CharField(allow_null=True, help_text="The final consensus.")  # type: ignore[assignment]
+    status = serializers.ChoiceField(STATUSES)
+    votes = serializers.DictField(child=serializers.IntegerField(), help_text="For each label.")
+    provisional = serializers.CharField(allow_null=True, help_text="A consensus that later votes could undo.")
+    unanimous = serializers.CharField(allow_null=True)
+    majority = serializers.CharField(allow_null=True)
+
+
+class Consensus(Counted, Listing):
+    serializer_class = VerdictSerializer
+
+    @by_cohort
+    def get(self, request: Any, slug: str) -> Response:
+        """Each item's result. The best estimate needs all the votes at once, so it is in the exports."""
+        return self.page(
+            self.study.items.filter(held_back=False, excluded_reason="").only("id", "study"), self._verdicts
+        )
+
+    def _verdicts(self, items: list[Item]) -> list[dict[str, Any]]:
+        count = self.count({item.pk for item in items})
+        found, table = count.consensus, count.table
+        names = [*table.labels, None]  # NO_LABEL picks the last
+        final = found.pick("consensus")[1]
+        return [
+            {
+                "id": count.item_ids[row],
+                "item": table.items[row],
+                "label": names[final[row]],
+                "status": status,
+                "votes": dict(zip(table.labels, tallies, strict=True)),
+                "provisional": names[found.label[row]] if status == "provisional" else None,
+                "unanimous": names[found.unanimous[row]],
+                "majority": names[found.majority[row]],
+            }
+            for row, (status, tallies) in enumerate(zip(found.status_names(), table.tallies().tolist(), strict=True))
+        ]
+
+
+class AnalysisSerializer(serializers.Serializer):
+    current = serializers.BooleanField(help_text="If not, newer figures are being worked out: ask again.")
+    revision = serializers.IntegerField(allow_null=True, help_text="The study's, when these were worked out.")
+    error = serializers.CharField(help_text="Why the last attempt to work them out failed, if it did.")
+    figures = serializers.DictField(
+        allow_null=True, help_text="As from `cytoquorum analyze --json`; null with no votes."
+    )
+
+
+class Analysis(Counted):
+    serializer_class = AnalysisSerializer
+
+    @by_cohort
+    def get(self, request: Any, slug: str) -> Response:
+        """Agreement, bias and consensus, as last worked out."""
+        watched = snapshots.watch(self.study, "figures", self.cohort())
+        last = watched.snapshot
+        found = {"revision": last and last.revision, "figures": last and last.content.get("figures")}
+        return self.reply({"current": not watched.stale, "error": watched.error, **found})
