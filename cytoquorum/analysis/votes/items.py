@@ -109,7 +109,7 @@ def truth_labels(truth: dict[str, str], table: VoteTable) -> NDArray[np.int32]:
     if min(codes.values()) == len(table.labels):
         raise InputError(
             f"The truth has the labels {listing(sorted(codes))}, but the votes have {listing(table.labels)}. "
-            "Make them agree, for example with --map-label."
+            "Make them agree (on the command line, --map-label does that)."
         )
     return np.array([codes[truth[matches[item]]] if item in matches else -1 for item in table.items], dtype=np.int32)
 
