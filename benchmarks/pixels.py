@@ -1,8 +1,9 @@
 """The pixel classifier's speed and accuracy, beside scikit-learn and scikit-image.
 
-python -m benchmarks.pixels [svm] [peer] [methods] [large]
+python -m benchmarks.pixels [svm] [peer] [methods] [counts] [large]
 """
 
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -15,15 +16,17 @@ from PIL import Image
 from skimage import data, feature, future
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks.simulated_strokes import simulate_ki67, simulate_strokes
+from benchmarks.simulated_strokes import simulate_ki67, simulate_strokes, timid_strokes
 from cytoquorum.analysis.imaging.reading import read_image, read_labels
 from cytoquorum.analysis.pixels import experiments
 from cytoquorum.analysis.pixels.classifier import segment, train
+from cytoquorum.analysis.pixels.measuring import find_objects
 from cytoquorum.analysis.pixels.overlap import dice
 from cytoquorum.analysis.pixels.samples import Painted
 from cytoquorum.analysis.pixels.settings import METHODS, Settings
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+FOLDERS = ("he-fields", "fluorescence-nuclei", "simulated-ki67")
 SEED = 100  # of the strokes; the defaults were chosen on others
 
 
@@ -44,14 +47,14 @@ def rough_strokes(image):
 
 
 def fields(folder):
-    """Each image with its true classes: 1 is background."""
+    """Each image with its true classes, of which 1 is background, and its drawn nuclei."""
     for number, path in enumerate(sorted((DATA / folder.replace("simulated-ki67", "he-fields") / "images").iterdir())):
         image, nuclei = read_image(path).pixels, read_labels(path.parents[1] / "masks" / path.name)
         if folder == "simulated-ki67":
-            yield simulate_ki67(image, nuclei, SEED + number)
+            yield *simulate_ki67(image, nuclei, SEED + number), nuclei
         else:
             is_grey = (image == image[..., :1]).all()  # three equal channels would only slow the peer
-            yield image[..., :1].copy() if is_grey else image, (1 + (nuclei > 0)).astype(np.uint8)
+            yield image[..., :1].copy() if is_grey else image, (1 + (nuclei > 0)).astype(np.uint8), nuclei
 
 
 def mean_dice(mask, truth):
@@ -100,9 +103,9 @@ def peer():
         "scikit-image": lambda *inputs: trainable_segmentation(*inputs, max_depth=10, max_samples=0.05),
         "scikit-image with full trees": trainable_segmentation,
     }
-    for folder in ("he-fields", "fluorescence-nuclei", "simulated-ki67"):
-        cases = [(image, simulate_strokes(truth, SEED + n), truth) for image, truth in fields(folder) for n in range(2)]
-        print(folder)
+    for folder, brush in itertools.product(FOLDERS, (simulate_strokes, timid_strokes)):
+        cases = [(image, brush(truth, SEED), truth) for image, truth, _ in fields(folder)]
+        print(folder, brush.__name__)
         totals = {}
         for name, tool in tools.items():
             tool(*cases[0][:2])
@@ -115,7 +118,7 @@ def peer():
 def methods():
     """The thesis's comparison of methods, and each method's Dice against the whole mask."""
     for folder in ("he-fields", "fluorescence-nuclei"):
-        cases = [(Painted(image, simulate_strokes(truth, SEED, 24)), truth) for image, truth in fields(folder)]
+        cases = [(Painted(image, simulate_strokes(truth, SEED, 24)), truth) for image, truth, _ in fields(folder)]
         results = [experiments.methods([painted], Settings()) for painted, _ in cases]
         accuracy = {method: np.mean([result.scores[method].accuracy for result in results]) for method in METHODS}
         other = max(accuracy["bayes"], accuracy["kmeans"])
@@ -123,6 +126,21 @@ def methods():
         for method in METHODS:
             score = np.mean([mean_dice(segment(p.image, p.strokes, Settings(method)), truth) for p, truth in cases])
             print(f"  {method}: accuracy on held-out strokes {accuracy[method]:.1%}, Dice {score:.3f}")
+
+
+def counts():
+    """Objects counted in our masks against the drawn nuclei, and the Ki-67 index by count against the true one."""
+    for folder in FOLDERS:
+        shares, errors = [], []
+        for image, truth, nuclei in fields(folder):
+            classes = np.unique(truth)[1:].tolist()
+            objects = find_objects(segment(image, simulate_strokes(truth, SEED)), classes)
+            found = np.array([len(objects[value]) for value in classes])
+            drawn = np.array([len(np.unique(nuclei[truth == value])) for value in classes])
+            shares.append(found.sum() / drawn.sum())
+            errors.append(100 * abs(found[-1] / found.sum() - drawn[-1] / drawn.sum()))
+        index = f", index off by {np.mean(errors):.1f} points, at most {max(errors):.1f}" * (len(classes) > 1)
+        print(f"{folder}: counted {min(shares):.0%} to {max(shares):.0%}, mean {np.mean(shares):.0%}{index}")
 
 
 def large():
@@ -146,6 +164,6 @@ def large():
 
 
 if __name__ == "__main__":
-    for part in (svm, peer, methods, large):
+    for part in (svm, peer, methods, counts, large):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -21,6 +21,15 @@ def simulate_strokes(truth, seed, per_class=12, radius=2, margin=1, length=24):
     return strokes
 
 
+def timid_strokes(truth, seed):
+    """Five strokes of each class, all far from any edge, as people paint at first."""
+    cores = np.zeros_like(truth)
+    for value in np.unique(truth):
+        depth = ndimage.distance_transform_edt(truth == value)
+        cores[depth > np.median(depth[depth > 0])] = value
+    return simulate_strokes(cores, seed, per_class=5, radius=1, margin=0)
+
+
 def simulate_ki67(image, nuclei, seed):
     """Turn 30% of the drawn nuclei brown, weakly to strongly. Classes: 1 background, 2 negative, 3 positive."""
     rng = np.random.default_rng(seed)

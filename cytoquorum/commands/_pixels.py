@@ -46,7 +46,9 @@ def classifier_options(command: Callable[..., None]) -> Callable[..., None]:
 
         given = {name: options.pop(name) for name in _OPTIONS}
         settings = Settings(**{name: value for name, value in given.items() if value is not None})
-        stack = StackChoice(*(int(plane) if plane and plane.isdecimal() else plane for plane in (z, time)))
+        stack = StackChoice(
+            *(int(plane) if plane and plane.isdecimal() else plane and plane.lower() for plane in (z, time))
+        )
         command(settings=settings, stack=stack, **options)
 
     stack_options = [

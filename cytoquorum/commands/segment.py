@@ -39,7 +39,11 @@ POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 @click.option(
     "--ratio", metavar="A/A+B", help="Such as 3/2+3: class 3's share of classes 2 and 3, by area and by count."
 )
-@click.option("--diameter", type=POSITIVE, help="Of a typical object, in pixels, for counting. By default, estimated.")
+@click.option(
+    "--diameter",
+    type=click.FloatRange(3, 1000),
+    help="Of a typical object, in pixels, for counting. By default, estimated.",
+)
 @click.option("--pixel-size", type=POSITIVE, metavar="UM", help="A pixel's edge in µm, in place of the file's.")
 @classifier_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

@@ -35,25 +35,24 @@ _PARTS = ("painted", "anywhere")
 _libraries = cache(ThreadpoolController)
 
 
-def _examples(training: Training, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-    """The features and classes to learn from: the strokes', fuzzy C-means's, or both."""
+def _examples(training: Training, settings: Settings) -> Samples:
+    """The pixels to learn from: the strokes', fuzzy C-means's, or both."""
     painted, anywhere = training.painted, training.anywhere
     if settings.clusters:
         centres = fuzzy.find_centres(anywhere.colours, settings.clusters, np.random.default_rng(settings.seed))
         rows, clusters = fuzzy.certain_pixels(anywhere.colours, centres)
         numbers = np.array(settings.cluster_classes or range(1, settings.clusters + 1), np.uint8)
-        return anywhere.values[rows], numbers[clusters]
+        return replace(anywhere[rows], classes=numbers[clusters])
     classes = np.unique(painted.classes)
     if len(classes) < 2:
         raise TooFewClasses(classes.tolist())
     if not settings.fuzzy:
-        return painted.values, painted.classes
+        return painted
     means = np.array([painted.colours[painted.classes == value].mean(axis=0) for value in classes])
     rows, clusters = fuzzy.certain_pixels(anywhere.colours, fuzzy.fuzzy_c_means(anywhere.colours, means))
     # A cluster may drift off its class's colours. Then its pixels would teach the opposite of the strokes.
     agreed = fuzzy.memberships(anywhere.colours[rows], means).argmax(axis=1) == clusters
-    values = np.vstack([painted.values, anywhere.values[rows[agreed]]])
-    return values, np.concatenate([painted.classes, classes[clusters[agreed]]])
+    return Samples.joined([painted, replace(anywhere[rows], classes=classes[clusters])[agreed]])
 
 
 class Classifier:
@@ -61,10 +60,10 @@ class Classifier:
 
     def __init__(self, training: Training, settings: Settings) -> None:
         self.training, self.settings = training, settings
-        values, classes = _examples(training, settings)
-        self.classes, labels = np.unique(classes, return_inverse=True)
+        examples = _examples(training, settings)
+        self.classes, labels = np.unique(examples.classes, return_inverse=True)
         with _libraries().limit(limits=1):  # on matrices this small, threads only wait for each other
-            self.method = fit_method(values, labels, settings)
+            self.method = fit_method(examples, labels, training.recipe, settings)
 
     def predict(self, values: np.ndarray) -> np.ndarray:
         """The classes of (pixels, features)."""

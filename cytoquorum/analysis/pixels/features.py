@@ -86,13 +86,15 @@ class Feature:
     compute: Callable[..., np.ndarray]  # of a Patch and `arguments`; the result is `reach` smaller on every side
     arguments: tuple[int, ...] = ()
     reach: int = 0
+    family: str = ""  # names a feature that every channel has; the channel is then the first argument
+    weight: float = 1.0  # in the fast SVM
 
 
 @cache
 def catalogue(channels: int) -> dict[str, dict[str, Feature]]:
     """Each of FEATURE_SETS for images with that many channels, which are named R, G, B or else C1, C2, …"""
     names = list(enumerate("RGB" if channels == 3 else [f"C{number + 1}" for number in range(channels)]))
-    colour = {name: Feature(lambda patch, c: patch.planes[c], (c,)) for c, name in names}
+    colour = {name: Feature(lambda patch, c: patch.planes[c], (c,), family="colour") for c, name in names}
 
     thirteen = dict(colour)
     if channels > 1:
@@ -106,11 +108,12 @@ def catalogue(channels: int) -> dict[str, dict[str, Feature]]:
 
     multiscale = dict(colour)
     for c, name in names:
-        multiscale[f"{name}_smooth"] = Feature(lambda patch, c: patch.smooth(1)[c], (c,), reach=1)
-        multiscale[f"{name}_smoother"] = Feature(lambda patch, c: patch.smooth(2)[c], (c,), reach=3)
-        multiscale[f"{name}_detail"] = Feature(Patch.band, (c, 1, 3), reach=7)
-        multiscale[f"{name}_context"] = Feature(Patch.band, (c, 3, 5), reach=31)
-    multiscale |= {"edges": Feature(Patch.edges, reach=4), "roughness": Feature(Patch.roughness, reach=8)}
+        multiscale[f"{name}_smooth"] = Feature(lambda patch, c: patch.smooth(1)[c], (c,), 1, "smooth")
+        multiscale[f"{name}_smoother"] = Feature(lambda patch, c: patch.smooth(2)[c], (c,), 3, "smoother")
+        multiscale[f"{name}_detail"] = Feature(Patch.band, (c, 1, 3), 7, "detail")
+        multiscale[f"{name}_context"] = Feature(Patch.band, (c, 3, 5), 31, "context", weight=0.5)
+    multiscale["edges"] = Feature(Patch.edges, reach=4, weight=2)
+    multiscale["roughness"] = Feature(Patch.roughness, reach=8, weight=2)
     return {"colour": colour, "thirteen": thirteen, "multiscale": multiscale, "all": thirteen | multiscale}
 
 

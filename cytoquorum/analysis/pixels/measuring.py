@@ -1,5 +1,6 @@
 """What a mask amounts to: the area of each class, its objects, and a ratio such as the Ki-67 index."""
 
+import itertools
 import math
 import re
 from collections import Counter, defaultdict
@@ -44,39 +45,32 @@ class Ratio:
 def find_objects(
     mask: np.ndarray, classes: Sequence[int], diameter: float | None = None
 ) -> dict[int, list[FieldObject]]:
-    """The objects that these classes make up, with touching ones split. `diameter` is a typical one's, in pixels.
-
-    They are found in all the classes together, and each takes the class of most of it. So the blue rim of a brown
-    nucleus is not counted as a second nucleus.
-    """
+    """Each class's objects, with touching ones split. `diameter` is that of a typical object, in pixels."""
+    from cytoquorum.analysis.imaging.filters import blur
     from cytoquorum.analysis.imaging.finding import split_mask
+    from cytoquorum.analysis.imaging.scale import estimate_diameter
     from cytoquorum.analysis.imaging.settings import Settings
 
-    wanted = np.isin(np.arange(256), classes)
+    tiles = boxes(mask.shape, _TILE)
+    if not diameter:
+        fullest = max((np.isin(mask[box], classes) for box in tiles), key=np.count_nonzero)
+        diameter = estimate_diameter(fullest.astype(np.float32))
+    # The search's own defaults would rather find too many than miss one. A count must lean neither way.
+    settings = Settings(diameter=diameter, min_diameter=0.35 * diameter, splitting=-0.5)
+
     found: dict[int, list[FieldObject]] = {value: [] for value in classes}
-    # The fullest tile goes first, and sets the size of an object for all.
-    for box in sorted(boxes(mask.shape, _TILE), key=lambda box: -np.count_nonzero(wanted[mask[box]])):
-        around = grown(box, max(128, round(3 * (diameter or 0))), mask.shape)
-        tile, corner = mask[around], np.array([around[1].start, around[0].start])
-        if not wanted[tile].any():
-            break
-        split = split_mask(wanted[tile], Settings(diameter=diameter))
-        diameter = split.diameter
-        for one in split.objects:
+    for box, value in itertools.product(tiles, classes):
+        around = grown(box, round(3 * diameter), mask.shape)
+        # Smoothing fills pinholes, and removes the thin rim of one class around an object of another.
+        solid = blur((mask[around] == value).astype(np.float32), diameter / 10) > 0.5
+        corner = np.array([around[1].start, around[0].start])
+        for one in split_mask(solid, settings).objects if solid.any() else []:
             x, y = (corner + np.array([one.x, one.y])).tolist()
             if box[1].start <= x < box[1].stop and box[0].start <= y < box[0].stop:
-                outline = None if one.outline is None else one.outline + corner
-                found[_main_class(one, tile, classes)].append(replace(one, x=x, y=y, outline=outline))
+                found[value].append(
+                    replace(one, x=x, y=y, outline=None if one.outline is None else one.outline + corner)
+                )
     return found
-
-
-def _main_class(one: FieldObject, mask: np.ndarray, classes: Sequence[int]) -> int:
-    """The commonest class on four rings, each of which stands for a quarter of the object's area."""
-    centre = np.array([one.x, one.y])
-    spokes = np.zeros((1, 2)) if one.outline is None else one.outline - centre
-    points = centre + np.sqrt([1 / 8, 3 / 8, 5 / 8, 7 / 8])[:, None, None] * spokes
-    x, y = points.reshape(-1, 2).astype(int).clip(0, np.array(mask.shape[::-1]) - 1).T
-    return classes[np.bincount(mask[y, x], minlength=256)[list(classes)].argmax()]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,9 @@ from typing import Protocol
 
 import numpy as np
 
+from cytoquorum.analysis.pixels.features import Recipe
+from cytoquorum.analysis.pixels.samples import Samples
+from cytoquorum.analysis.pixels.scaling import standardiser
 from cytoquorum.analysis.pixels.settings import Settings
 from cytoquorum.analysis.pixels.svm import ExactSvm, FastSvm
 
@@ -96,12 +99,13 @@ def _svm(values: np.ndarray, labels: np.ndarray, c: float, gamma: float) -> Exac
     return ExactSvm(SVC(C=c, gamma=gamma).fit(values, labels))
 
 
-def fit_method(values: np.ndarray, labels: np.ndarray, settings: Settings) -> Method:
+def fit_method(examples: Samples, labels: np.ndarray, recipe: Recipe, settings: Settings) -> Method:
+    values = examples.values
     c, gamma = settings.parameters(values.shape[1])
     rng = np.random.default_rng(settings.seed)
     match settings.method:
         case "fast":
-            return FastSvm(values, labels, c, gamma, rng)
+            return FastSvm(values, labels, standardiser(recipe, values, examples.colours, labels), c, gamma, rng)
         case "svm":
             return _svm(values, labels, c, gamma)
         case "ensemble":

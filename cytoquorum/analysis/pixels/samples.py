@@ -60,6 +60,10 @@ class Samples:
     classes: np.ndarray
     places: np.ndarray  # (pixels, 3): which image, y and x
 
+    @classmethod
+    def joined(cls, parts: Sequence["Samples"]) -> "Samples":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
     def __len__(self) -> int:
         return len(self.classes)
 
@@ -130,20 +134,14 @@ def _pick(strokes: Sequence[np.ndarray], limit: int, rng: np.random.Generator) -
 
 
 def _read(painted: Sequence[Painted], picked: list[np.ndarray], recipe: Recipe) -> Samples:
-    parts = [
-        (
-            np.empty((0, recipe.width), np.float32),
-            np.empty((0, recipe.channels)),
-            np.empty(0, np.uint8),
-            np.empty((0, 3), int),
-        )
-    ]
+    no_values, no_colours = np.empty((0, recipe.width), np.float32), np.empty((0, recipe.channels))
+    parts = [Samples(no_values, no_colours, np.empty(0, np.uint8), np.empty((0, 3), int))]
     for places in picked:
         source, y, x = painted[places[0, 0]], places[:, 1], places[:, 2]
         box: Box = (slice(y.min(), y.max() + 1), slice(x.min(), x.max() + 1))
         values = recipe.compute(source.image, box)[:, y - y.min(), x - x.min()].T
-        parts.append((values, _colours(source, places) * recipe.scale, source.strokes[y, x], places))
-    return Samples(*map(np.concatenate, zip(*parts, strict=True)))
+        parts.append(Samples(values, _colours(source, places) * recipe.scale, source.strokes[y, x], places))
+    return Samples.joined(parts)
 
 
 def _colours(source: Painted, places: np.ndarray) -> np.ndarray:

@@ -126,16 +126,17 @@ class FastSvm:
     """
 
     def __init__(
-        self, values: np.ndarray, labels: np.ndarray, c: float, gamma: float, rng: np.random.Generator
+        self,
+        values: np.ndarray,
+        labels: np.ndarray,
+        standardise: np.ndarray,
+        c: float,
+        gamma: float,
+        rng: np.random.Generator,
     ) -> None:
-        self.classes = int(labels.max()) + 1
-        spread = values.std(axis=0)
+        self.classes, self.standardise = int(labels.max()) + 1, standardise
         self.origin = values.mean(axis=0)[:, None]
-        # A feature weighs more the less it varies within classes. Then, where colour is enough, edges stay sharp.
-        within = np.sqrt(np.mean([values[labels == label].var(axis=0) for label in range(self.classes)], axis=0))
-        factor = np.divide(1, within + spread / 5, out=np.zeros_like(spread), where=spread > 1e-3)
-        self.factor = factor[:, None] / (np.sqrt(np.mean((factor * spread) ** 2)) or 1)
-        standard = ((values.T - self.origin) * self.factor).astype(np.float64)
+        standard = (standardise @ (values.T - self.origin)).astype(np.float64)
 
         each = max(_CENTRES // self.classes, 8)
         picked = [rng.permutation(np.flatnonzero(labels == label))[:each] for label in range(self.classes)]
@@ -160,7 +161,6 @@ class FastSvm:
         self.intercepts = (bias * weights[:, -1:]).astype(np.float32)
 
     def scores(self, columns: np.ndarray) -> np.ndarray:
-        standard = columns - self.origin
-        standard *= self.factor
+        standard = self.standardise @ (columns - self.origin)
         margins = self.kernel.sums(self.weights, standard)
         return _worst_margins(margins + self.slopes @ standard + self.intercepts, self.classes)

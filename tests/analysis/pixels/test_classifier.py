@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.pixels import classifier as module
@@ -34,6 +35,13 @@ def test_every_method_finds_the_discs_and_survives_saving(scene, method):
 def test_any_depth_and_number_of_channels(scene, convert, method):
     image, strokes, truth = scene
     assert (segment(convert(image), strokes, Settings(method)) == truth).mean() > 0.9
+
+
+def test_strokes_far_from_any_edge_leave_no_halo_and_no_rim(scene):
+    image, strokes, truth = scene
+    assert (segment(image, strokes) == truth).mean() > 0.995
+    soft = segment(ndimage.gaussian_filter(image, (1.5, 1.5, 0)), strokes)
+    assert (soft[:, 30:60] == 2).sum() < 0.1 * (truth == 3).sum()  # no blue around the brown discs
 
 
 def test_texture_tells_apart_what_colour_cannot():
