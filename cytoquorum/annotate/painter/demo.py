@@ -44,5 +44,5 @@ def add_painted_study(*, by: User) -> Painting:
     drafts = [classes.ClassDraft(row + 1, name, classes.COLOURS[row]) for row, (name, _, _) in enumerate(STROKES)]
     classes.set_classes(study=study, by=by, drafts=drafts)
     second = Painter.objects.create(study=study, name="Simulated painter")
-    _paint(strokes.painting_for(second, field, 1), slice(2, None))
+    _paint(strokes.painting_for(second, field, 1), slice(1, None))
     return _paint(strokes.painting_for(classes.painter_for(study, by), field, 1), slice(3))

@@ -80,7 +80,6 @@ class MethodForm(forms.Form):
     median = forms.TypedChoiceField(
         label="Median filter", choices=[(0, "None"), *[(side, f"{side} × {side}") for side in (3, 5, 7, 9)]], coerce=int
     )
-    neighbours = forms.BooleanField(label="Also use each pixel's 8 neighbours", required=False)
     c = forms.FloatField(label="C", required=False, help_text="For the SVMs. Empty is the method's own value.")
     gamma = forms.FloatField(label="γ", required=False)
     pixels = forms.IntegerField(label="Painted pixels to train on", min_value=100, max_value=MOST_PIXELS)
@@ -91,6 +90,7 @@ class MethodForm(forms.Form):
         min_value=3,
         max_value=1000,
     )
+    neighbours = forms.BooleanField(label="Also use each pixel's 8 neighbours", required=False)
 
     def __init__(self, data: Any, settings: Settings, unguided: bool, diameter: float | None) -> None:
         features = ",".join(settings.features)
