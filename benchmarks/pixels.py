@@ -1,6 +1,6 @@
 """The pixel classifier's speed and accuracy, beside scikit-learn and scikit-image.
 
-python -m benchmarks.pixels [svm] [peer] [methods] [counts] [large]
+python -m benchmarks.pixels [svm] [peer] [command] [methods] [counts] [large]
 """
 
 import itertools
@@ -115,6 +115,34 @@ def peer():
             print(f"  {name}: Dice {score:.3f}, {totals[name]:.3f} s, {totals[name] / totals['ours']:.1f} times ours")
 
 
+PEER_SCRIPT = """
+import sys
+from skimage import feature, future, io
+from sklearn.ensemble import RandomForestClassifier
+features = feature.multiscale_basic_features(io.imread(sys.argv[1]), edges=False, sigma_min=1, channel_axis=-1)
+forest = RandomForestClassifier(50, n_jobs=-1, max_depth=10, max_samples=0.05)
+mask = future.predict_segmenter(features, future.fit_segmenter(io.imread(sys.argv[2]), features, forest))
+io.imsave(sys.argv[3], mask, check_contrast=False)
+"""
+
+
+def command():
+    """A Ki-67 field with three classes: the Python call, and a whole process from files to a file."""
+    path = DATA / "ki67-fields/images/OS-2-ndpi_x1100_y0.png"
+    image = read_image(path).pixels
+    strokes = rough_strokes(image)
+    _, ours = timed(segment, image, strokes, runs=3)
+    _, theirs = timed(lambda: trainable_segmentation(image, strokes, max_depth=10, max_samples=0.05), runs=2)
+    print(f"Python call: ours {ours:.2f} s, scikit-image {theirs:.2f} s, ratio {theirs / ours:.1f}")
+    with tempfile.TemporaryDirectory() as folder:
+        painted, out = Path(folder) / "strokes.png", Path(folder) / "mask.png"
+        Image.fromarray(strokes).save(painted)
+        segmenting = [sys.executable, "-m", "cytoquorum", "segment", path, "--strokes", painted, "--out", out]
+        _, ours = timed(subprocess.check_output, segmenting, runs=3)
+        _, theirs = timed(subprocess.check_output, [sys.executable, "-c", PEER_SCRIPT, path, painted, out], runs=2)
+    print(f"Whole process: ours {ours:.2f} s, scikit-image {theirs:.2f} s, ratio {theirs / ours:.1f}")
+
+
 def methods():
     """The thesis's comparison of methods, and each method's Dice against the whole mask."""
     for folder in ("he-fields", "fluorescence-nuclei"):
@@ -164,6 +192,6 @@ def large():
 
 
 if __name__ == "__main__":
-    for part in (svm, peer, methods, counts, large):
+    for part in (svm, peer, command, methods, counts, large):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -1,5 +1,6 @@
 """`cytoquorum segment`"""
 
+import importlib
 import math
 import time
 from dataclasses import asdict, replace
@@ -159,6 +160,8 @@ def _train(
             found.settings,
             {"changed": found.changed, "before": found.before, "after": found.after},
         )
+    if settings.method in ("svm", "ensemble", "rf"):
+        importlib.import_module("sklearn.ensemble")  # loading it takes a second, which is no part of training
     start = time.perf_counter()
     classifier = train(painted, settings)
     report["seconds"] = {"train": time.perf_counter() - start}

@@ -113,24 +113,27 @@ class Classifier:
 
     def _by_colour(self, image: np.ndarray, doubt: bool, progress: Progress, threads: int | None) -> np.ndarray:
         """Classify each distinct colour once, and look the pixels up."""
-        bits, channels = 8 * image.itemsize, image.shape[2]
-        tiles = boxes(image.shape, _TILE)
+        size, (height, width) = image.itemsize * image.shape[2], image.shape[:2]
+        rows = max(1, 2**17 // width)
+        bands = [slice(top, top + rows) for top in range(0, height, rows)]
 
-        def codes(box: Box) -> np.ndarray:
-            return sum(image[box][..., channel].astype(np.int32) << (bits * channel) for channel in range(channels))
+        def codes(band: slice) -> np.ndarray:
+            """Each pixel's bytes as one number: four are read at every pixel, and those of the next masked off."""
+            raw = image[band].tobytes() + bytes(3)
+            overlapping = np.ndarray((len(raw) - 3) // size, "<u4", raw, strides=size)
+            return overlapping & np.intp(256**size - 1)
 
-        seen = np.zeros(2 ** (bits * channels), bool)
-        for box in tiles:
-            seen[codes(box)] = True
-        present = np.flatnonzero(seen)
-        narrow = np.resize(present, (-(-len(present) // 16), 16))  # many tiles, so that every thread has work
-        palette = np.dstack([(narrow >> (bits * channel)).astype(image.dtype) for channel in range(channels)])
-
-        table = np.zeros((1 + doubt, len(seen)), np.uint8)
+        table = np.zeros((1 + doubt, 256**size), np.uint8)
+        for band in bands:
+            table[0][codes(band)] = 1
+        present = np.flatnonzero(table[0].view(bool))
+        narrow = np.resize(present, (-(-len(present) // 32), 32))  # many tiles, so that every thread has work
+        palette = narrow.astype("<u4")[..., None].view(np.uint8)[..., :size].copy().view(image.dtype)
         table[:, narrow] = self._by_tile(palette, doubt, progress, threads)
-        result = np.empty((1 + doubt, *image.shape[:2]), np.uint8)
-        for box in tiles:
-            result[:, *box] = table.take(codes(box), axis=1)
+
+        result = np.empty((1 + doubt, height, width), np.uint8)
+        for band in bands:
+            result[:, band] = table.take(codes(band), axis=1).reshape(1 + doubt, -1, width)
         return result
 
     def to_bytes(self) -> bytes:
