@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -131,3 +133,10 @@ def test_touching_strokes_are_one_and_a_lone_stroke_gives_no_accuracy(scene):
 def test_unusable_input_is_explained(scene, attempt, message):
     with pytest.raises(InputError, match=message):
         attempt(*scene[:2])
+
+
+def test_the_manuals_example_runs():
+    manual = (Path(__file__).parents[3] / "docs/pixels.md").read_text(encoding="utf-8")
+    names = {}
+    exec(manual.split("```python")[1].split("```")[0], names)
+    assert sum(names["result"].area_um2.values()) == 512 * 512 / 4
