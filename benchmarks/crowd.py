@@ -1,6 +1,6 @@
 """A crowd of 2,000 with 5,000,000 votes on 500,000 items, beside one on 617 items, and every coordinator's page.
 
-    python -m benchmarks.crowd
+python -m benchmarks.crowd
 """
 
 import argparse
@@ -26,9 +26,9 @@ def wait_for_workers(site: Site, queues: str = "'files', 'results'") -> float:
 
 def time_votes(site: Site) -> dict[str, float]:
     """Observers take turns, so that each deal has others' votes and holds to reckon with. In milliseconds."""
-    browsers = [Browser(site, link) for link in site.observers]
-    browsers[0].answer(action="look")
+    Browser(site, site.observers[0]).answer(action="look")
     review = wait_for_workers(site)
+    browsers = [Browser(site, link) for link in site.observers]
     deals = []
     for browser in browsers[1:]:
         started = time.perf_counter()
@@ -46,9 +46,9 @@ def time_votes(site: Site) -> dict[str, float]:
 
 def time_pages(site: Site) -> dict[str, float]:
     """Seconds for one page of each kind that a coordinator's links lead to: the slower of before and after results."""
-    coordinator, seconds = Browser(site, site.coordinator), {}
+    seconds = {}
     for _ in range(2):
-        paths, kinds = [f"/studies/{SLUG}/"], set()
+        coordinator, paths, kinds = Browser(site, site.coordinator), [f"/studies/{SLUG}/"], set()
         for path in paths:
             kind = re.sub(r"\d+", "N", re.sub(r"=[^&]*", "", path))
             if kind in kinds or NOT_PAGES.search(path):

@@ -22,7 +22,7 @@ from cytoquorum.annotate.models.votes import Kind, Turn, Vote
 
 HAND = 32
 HOLD_SECONDS = 600  # with no answer for this long, an observer has walked away
-FRONT = 2000  # open items that are searched before an observer's own place in the order
+FRONT = 1000  # open items that are searched before an observer's own place in the order
 OPEN, CLOSED = 0, None  # values of `Item.deal_after`
 
 
@@ -47,7 +47,7 @@ def choose(observer: Observer, candidates: int) -> tuple[list[int], bool]:
     ranks = _unseen(observer, candidates)
     # Nobody else may come by to close the items that this observer has just finished.
     latest = observer.votes.order_by("-id").values_list("item", "item__deal_after")[: 2 * HAND]
-    wanted = close_finished(study, [*ranks, *(item for item, state in latest if state == OPEN)])
+    wanted = _close_finished(study, [*ranks, *(item for item, state in latest if state == OPEN)])
     holds = _holds(study, [item for item in ranks if wanted.get(item)], now)
     holding = not observer.left_out_reason and observer.cohort not in study.uncounted_cohorts
     hand: list[int] = []
@@ -71,8 +71,8 @@ def votes_wanted(study: Study, items: Collection[int]) -> dict[int, int]:
     return dict(zip(count.item_ids.tolist(), count.votes_wanted.tolist(), strict=True)) | known
 
 
-def close_finished(study: Study, items: Collection[int]) -> dict[int, int]:
-    """Close those of the items that want no vote, and return `votes_wanted`. Call it with the study locked."""
+def _close_finished(study: Study, items: Collection[int]) -> dict[int, int]:
+    """Close those of the items that want no vote, and return `votes_wanted`."""
     wanted = votes_wanted(study, items) if items else {}
     finished = [item for item, votes in wanted.items() if not votes]
     Item.objects.filter(pk__in=finished).exclude(deal_after=CLOSED).update(deal_after=CLOSED)

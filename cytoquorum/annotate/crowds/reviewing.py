@@ -14,7 +14,7 @@ from cytoquorum.annotate.models.jobs import Job, Queue
 from cytoquorum.annotate.models.studies import Study
 
 SMALL_STUDY = 3000  # items; dealing itself can go through that many
-READ_AT_ONCE, WRITTEN_AT_ONCE = 5000, 400
+READ_AT_ONCE, WRITTEN_AT_ONCE = 5000, 1000
 
 
 def is_due(crowd: Crowd) -> bool:
@@ -41,18 +41,24 @@ def review(job: Job, progress: Progress) -> None:
     ids = list(study.items.filter(held_back=False).order_by("id").values_list("id", flat=True))
     for start in range(0, len(ids), READ_AT_ONCE):
         progress("Counting their votes", start, len(ids))
-        part = ids[start : start + READ_AT_ONCE]
-        wanted = hands.votes_wanted(study, part)
-        stored = Item.objects.filter(pk__in=wanted).values_list("id", "deal_after")
-        doubtful = [item for item, state in stored if state != (hands.OPEN if wanted[item] else hands.CLOSED)]
-        for chunk in in_chunks(doubtful, WRITTEN_AT_ONCE):
-            with writing():
-                hands.lock(study)
-                Item.objects.filter(pk__in=[item for item in chunk if wanted[item]]).update(deal_after=hands.OPEN)
-                # Counted again under the lock, since a correction may have come in.
-                hands.close_finished(study, [item for item in chunk if not wanted[item]])
+        _review_part(study, ids[start : start + READ_AT_ONCE])
     with writing():
         _note(study, events)
+
+
+def _review_part(study: Study, ids: list[int]) -> None:
+    last_vote = study.votes.order_by("-id").values_list("id", flat=True).first() or 0
+    wanted = hands.votes_wanted(study, ids)
+    stored = Item.objects.filter(pk__in=wanted).values_list("id", "deal_after")
+    wrong = [item for item, state in stored if state != (hands.OPEN if wanted[item] else hands.CLOSED)]
+    for chunk in in_chunks(wrong, WRITTEN_AT_ONCE):
+        with writing():
+            hands.lock(study)
+            # A correction that came in since the count may have reopened its item.
+            voted_since = set(study.votes.filter(pk__gt=last_vote).values_list("item", flat=True))
+            finished = {item for item in chunk if not wanted[item]} - voted_since
+            Item.objects.filter(pk__in=finished).update(deal_after=hands.CLOSED)
+            Item.objects.filter(pk__in=set(chunk) - finished).update(deal_after=hands.OPEN)
 
 
 def _note(study: Study, events: int) -> None:
