@@ -13,6 +13,7 @@ from cytoquorum.analysis.votes.simulation import PANEL
 from cytoquorum.annotate import cutting, examples, fields, people, studies
 from cytoquorum.annotate.database import changing, insert_rows
 from cytoquorum.annotate.dealing import BLOCK_SIZE
+from cytoquorum.annotate.imported_names import catch_up
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Study
@@ -97,5 +98,4 @@ def _cast_votes(study: Study, simulated: dict[str, SimulatedField]) -> None:
     columns = ["cast_at", "study_id", "item_id", "observer_id", "label_id", "seconds", "instructions_version"]
     with changing(study):
         insert_rows(Vote, columns, sorted(votes))
-        for seat in seats:
-            people.recount(observer=seat)
+    catch_up(study, [seat.pk for seat in seats])

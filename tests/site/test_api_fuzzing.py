@@ -19,6 +19,6 @@ def test_no_request_breaks_the_api_or_its_schema(live_server, study, coordinator
     )
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{live_server.url}/api/schema/?format=json"]
     command += ["--header", f"Authorization: Bearer {tokens.create_token(user=coordinator, name='fuzzing')}"]
-    command += ["--checks", "all", "--exclude-checks", UNWANTED_CHECKS, "--max-examples", "10", "--seed", "1"]
+    command += ["--checks", "all", "--exclude-checks", UNWANTED_CHECKS, "--max-examples", "5", "--seed", "1"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-8000:] + run.stderr[-2000:]

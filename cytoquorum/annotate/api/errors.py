@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.http import Http404
+from django.http import Http404, HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -30,6 +31,11 @@ def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
     if response is not None:
         response.data = {"error": " ".join(_sentences(response.data))}
     return response
+
+
+@csrf_exempt
+def no_such_call(request: HttpRequest, path: str) -> JsonResponse:
+    return JsonResponse({"error": "There is no such call. They end in a slash, and /api/ lists them."}, status=404)
 
 
 def _sentences(detail: Any, where: str = "") -> Iterator[str]:

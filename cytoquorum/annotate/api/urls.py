@@ -4,7 +4,7 @@ from django.urls import include, path
 from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
-from cytoquorum.annotate.api import exports, items, members, models, observing, results, studies
+from cytoquorum.annotate.api import errors, exports, items, members, models, observing, results, studies
 
 of_a_study = [
     path("", studies.OneStudy.as_view()),
@@ -35,4 +35,5 @@ urlpatterns = [
     path("observe/", observing.Seats.as_view()),
     path("observe/<slug:slug>/", observing.OneSeat.as_view()),
     path("observe/<slug:slug>/turns/", observing.Turns.as_view()),
+    path("<path:path>", errors.no_such_call),
 ]
