@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
+from skimage.measure import label
 from skimage.transform import resize
 
 from cytoquorum.analysis.imaging.image import Image
@@ -69,11 +70,28 @@ def glowing(light: np.ndarray, typical: float) -> np.ndarray:
     return light + 3 * typical * (clouds - clouds.min()) / np.ptp(clouds)
 
 
+def in_tissue(field: DrawnField) -> DrawnField:
+    """Small, dim nuclei that lie only within a patch of tissue, which has an edge and outshines them."""
+    small = rescaled(field, 9 / np.median(np.sqrt(np.bincount(field.nuclei.ravel())[1:] * 4 / np.pi)))
+    light = np.tile(small.image.pixels[..., 0].astype(float), (9, 9))[:500, :700]
+    nuclei = label(np.tile(small.nuclei, (9, 9))[:500, :700])
+    rng = np.random.default_rng(0)
+    clouds = ndimage.gaussian_filter(rng.normal(size=light.shape), 50)
+    tissue = clouds > np.percentile(clouds, 65)
+    nuclei[np.isin(nuclei, nuclei[~tissue])] = 0
+    light -= np.median(light[np.tile(small.nuclei, (9, 9))[:500, :700] == 0])
+    light = light / np.median(light[nuclei > 0]) * ndimage.gaussian_filter(ndimage.binary_dilation(nuclei) * 1.0, 0.5)
+    glow = ndimage.gaussian_filter(tissue * (1 + clouds / clouds.max()), 6)
+    pixels = rng.normal(10 + 15 * light + 25 * glow, 1.5).clip(0, 255).astype(np.uint8)
+    return DrawnField(field.name, Image(pixels[..., None], ("",)), nuclei)
+
+
 HARDER: dict[str, Callable[[DrawnField], DrawnField]] = {
     "half the magnification": lambda field: rescaled(field, 0.5),
     "twice the magnification": lambda field: rescaled(field, 2),
     "dim: 20 photons a pixel": lambda field: relit(field, dimmed),
     "noise of a third of a nucleus": lambda field: relit(field, noisy),
     "light falling to 30% across the field": lambda field: relit(field, unevenly_lit),
+    "nuclei 9 pixels wide in glowing tissue": in_tissue,
     "glow of three times a nucleus": lambda field: relit(field, glowing),
 }

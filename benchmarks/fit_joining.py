@@ -17,7 +17,7 @@ from cytoquorum.analysis.imaging.scale import estimate_diameter, nuclear_signal
 from cytoquorum.analysis.imaging.settings import DEFAULTS
 
 # A missed nucleus costs more than a nucleus that is cut twice, so joining takes better than even odds.
-CAUTION = 0.9
+CAUTION = 1.3
 # Wrong guesses of the diameter teach the weights about nuclei that are larger and smaller than their neighbours.
 MISJUDGED = (1, 0.6, 0.8, 1.25)
 

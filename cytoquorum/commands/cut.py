@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -84,6 +85,8 @@ def command(
     from cytoquorum.analysis.imaging.image import StackChoice
     from cytoquorum.analysis.imaging.settings import Settings
 
+    if pixel_size is not None and math.isnan(pixel_size):
+        raise InputError("The pixel size must be a number.")
     with contextlib.ExitStack() as opened, progress_bar() as progress:
         marks = [mark.strip() for mark in (channel_marks or "").split(",") if mark.strip()]
         images = _files(paths, opened, skip=[out, *objects])

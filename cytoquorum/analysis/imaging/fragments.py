@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 from skimage.segmentation import watershed
 
-from cytoquorum.analysis.imaging.display import noise_level, thinned
+from cytoquorum.analysis.imaging.display import thinned
 from cytoquorum.analysis.imaging.filters import blur, curvatures, fill_holes, resize
 
 # Every field is resampled until its typical nucleus is this wide. One set of lengths then serves every magnification.
@@ -38,7 +38,7 @@ def break_up(signal: np.ndarray, diameter: float, sensitivity: float = 1.0) -> F
     sharp -= background
     soft -= background
     detail = sharp - soft
-    noise = _noise(signal, detail, zoom) / sensitivity**0.5
+    noise = _noise(signal, detail) / sensitivity**0.5
     nearby = ndimage.maximum_filter(soft, 11)
     has_edge = ndimage.maximum_filter(detail, 11) > np.maximum(NOISE_MARGIN * noise, 0.05 * soft)  # A glow has none.
     peaks = np.sort(soft[(soft == nearby) & (soft > NOISE_MARGIN * noise) & has_edge])
@@ -54,7 +54,7 @@ def break_up(signal: np.ndarray, diameter: float, sensitivity: float = 1.0) -> F
 
     # Each nucleus ends at a share of its own brightness, so dim ones are outlined as truly as bright ones.
     floor = max(0.09 / sensitivity, NOISE_MARGIN / 2 * noise / typical)
-    mask = fill_holes((light > 0.38 * nearby) & (light > floor), 0.3 * NUCLEUS_AREA)
+    mask = fill_holes((light > 0.42 * nearby) & (light > floor), 0.3 * NUCLEUS_AREA)
     root = blur(np.sqrt(light.clip(0) + 0.1), 1.3)
     valley = 1.3**2 * curvatures(root)[0] / np.sqrt(nearby + 0.1)
     # Nuclei that touch part at a neck in the outline, or along a faint dark line. Both are low in this landscape.
@@ -68,13 +68,10 @@ def break_up(signal: np.ndarray, diameter: float, sensitivity: float = 1.0) -> F
     return Fragments(labels, sums, *_seams(labels, light, valley), graininess)
 
 
-def _noise(signal: np.ndarray, detail: np.ndarray, zoom: float) -> float:
-    """The noise's standard deviation at the working scale."""
-    in_flat_parts = 3.14 * np.percentile(np.abs(thinned(detail)), 25)
-    # Packed tissue has no flat parts. There, go by the differences between neighbouring pixels, with room to spare.
-    between_pixels = 0.5 * min(zoom, 2) * noise_level(signal) or np.inf
+def _noise(signal: np.ndarray, detail: np.ndarray) -> float:
+    """The standard deviation of the ground, from its flattest tenth. In tissue, fibres count as noise."""
     rounding = 1e-5 * np.abs(thinned(signal)).max() + 1e-30
-    return float(min(in_flat_parts, between_pixels) + rounding)
+    return float(7.96 * np.percentile(np.abs(thinned(detail)), 10) + rounding)
 
 
 def _background(soft: np.ndarray) -> np.ndarray:

@@ -24,19 +24,19 @@ from cytoquorum.analysis.imaging.fragments import (
 # Log odds that two fragments belong together, for each unit of `_evidence`.
 # `python -m benchmarks.fit_joining` fits them.
 WEIGHTS = {
-    "joint size": -1.51,
-    "smaller size": 0.23,
-    "enclosure": 1.08,
-    "joint misfit": -1.34,
-    "own misfit": 3.72,
-    "joint elongation": -1.6,
-    "valley": -2.58,
-    "seam brightness": -0.77,
-    "brightness gap": -1.23,
-    "at the edge": 0.26,
-    "own grain": 0.19,
-    "field's grain": 1.75,
-    "constant": 3.37,
+    "joint size": -1.52,
+    "smaller size": 0.13,
+    "enclosure": 0.93,
+    "joint misfit": -1.58,
+    "own misfit": 4.02,
+    "joint elongation": -1.31,
+    "valley": -2.54,
+    "seam brightness": -1.2,
+    "brightness gap": -0.99,
+    "at the edge": 0.1,
+    "own grain": 0.45,
+    "field's grain": 1.34,
+    "constant": 4.95,
 }
 
 # (evidence (pairs, weights), pairs (pairs, 2), the current owner of each fragment) -> a score, positive to join.

@@ -1,13 +1,16 @@
 """Where the nuclei are in an image and how large they are, told from the image alone."""
 
 import numpy as np
+from scipy import ndimage
+from skimage.measure import label, regionprops
 
 from cytoquorum.analysis.imaging.display import is_brightfield, named_nuclear_channel, thinned
-from cytoquorum.analysis.imaging.filters import blur, curvatures
+from cytoquorum.analysis.imaging.filters import blur, curvatures, fill_holes, resize
 from cytoquorum.analysis.imaging.image import Image
 
 FALLBACK_DIAMETER = 24.0  # for an image without blobs
 STEPS_PER_OCTAVE = 3
+SHARP_EDGE = 0.15  # A slight blur changes a disc by 0.25 of its height, and a smooth hill by 0.1.
 TILE, TILES = 768, 4  # A large field is judged by its busiest tiles.
 
 
@@ -19,11 +22,11 @@ def nuclear_signal(
     if brightfield is None:
         brightfield = is_brightfield(thinned(pixels).reshape(-1, pixels.shape[2]), image.is_rgb)
     if brightfield:
+        # Haematoxylin and DAB absorb red light, and eosin hardly does.
+        red = _finite(pixels[..., 0]).clip(0)
+        white = float(np.percentile(thinned(red), 99)) or 1
         # Optical density, levelled off so that the darkest nuclei do not outweigh the pale ones.
-        white = np.percentile(_finite(thinned(pixels)), 99) or 1
-        density = [-np.log(_finite(pixels[..., index]).clip(0) / white + 0.3) for index in range(pixels.shape[2])[:2]]
-        # Haematoxylin and DAB absorb red light. Eosin absorbs a little of it, and much green.
-        stain = (density[0] - 0.25 * density[1] if image.is_rgb else density[0]).astype(np.float32)
+        stain = -np.log(red / white + 0.5)
         # The ground is the tissue, not the white gaps in it.
         return stain.clip(np.percentile(thinned(stain), 30)), True
     return _finite(pixels[..., guess_nuclear_channel(image) if channel is None else channel]), False
@@ -39,33 +42,67 @@ def guess_nuclear_channel(image: Image) -> int:
     for index in range(channels):
         tiles = _prepared(_finite(image.pixels[..., index]), brightfield=False)
         diameters, strengths = _blob_spectrum(tiles)
-        # Spots are blobs too, but carry little of a channel's variance. Noise carries none that a blur leaves.
-        variance = np.mean([tile.var() for tile in tiles]) + 1e-12
-        scores.append(strengths[diameters > 7].max(initial=0) / variance**1.5)
+        heights = np.abs(np.concatenate([thinned(tile - np.median(thinned(tile))).ravel() for tile in tiles])) + 1e-6
+        # Spots are blobs too, but carry little of a channel's light. A marker is on fewer cells than a nuclear stain.
+        blobness = strengths[diameters > 7].max(initial=0) / np.mean(heights**3)
+        coverage = np.mean(heights**2) ** 2 / np.mean(heights**4)
+        scores.append(blobness * coverage**0.5)
     scores[2 if image.is_rgb else 0] *= 1.5  # By habit, nuclei are blue, or first.
     return int(np.argmax(scores))
 
 
 def estimate_diameter(signal: np.ndarray, brightfield: bool = False) -> float:
     """A typical nucleus's diameter in pixels: the size at which the image is most blob-like."""
-    diameters, strengths = _blob_spectrum(_prepared(signal, brightfield))
+    tiles = _prepared(signal, brightfield)
+    diameter, strength = _peak(tiles)
+    side = min(tiles[0].shape)
+    if diameter < min(64, side / 8):
+        return diameter
+    # Glowing tissue and uneven light are large blobs too, and far outshine the small, dim nuclei that lie in them.
+    is_sharp, roundness = _looks(tiles[0], diameter)
+    if is_sharp and roundness > 0.4 and diameter < side / 4:
+        return diameter
+    within = [tile - ndimage.grey_opening(blur(tile, 1), round(diameter / 7) + 2) for tile in tiles]
+    smaller, its_strength = _peak(within)
+    # Chromatin within a large nucleus is ragged, and noise is feeble.
+    if smaller < diameter / 7 and its_strength > 1e-4 * strength and _looks(within[0], smaller)[1] > 0.25:
+        return smaller
+    return diameter if is_sharp or diameter < side / 3 else FALLBACK_DIAMETER
+
+
+def _peak(tiles: list[np.ndarray]) -> tuple[float, float]:
+    """The diameter at which the blob spectrum peaks, and its strength there."""
+    diameters, strengths = _blob_spectrum(tiles)
     peaks = [i for i in range(1, len(strengths) - 1) if strengths[i - 1] < strengths[i] >= strengths[i + 1]]
     if not peaks:
-        return FALLBACK_DIAMETER
+        return FALLBACK_DIAMETER, 0.0
     highest = max(peaks, key=strengths.__getitem__)
-
-    def stands_alone(peak: int) -> bool:
-        """Whether a smaller size is the nuclei, and the highest peak only the clumps or the glow that they lie in."""
-        is_glow = diameters[highest] > max(4 * diameters[peak], min(*signal.shape, TILE) / 8)
-        dips = strengths[peak : highest + 1].min() < 0.75 * strengths[peak]
-        return bool(dips and strengths[peak] > (0.02 if is_glow else 0.4) * strengths[highest])
-
-    peak = max(
-        (peak for peak in peaks if peak < highest and stands_alone(peak)), key=strengths.__getitem__, default=highest
+    # A smaller size that stands apart is the nuclei, and the highest peak the clumps or glands that they form.
+    peak = next(
+        peak
+        for peak in peaks
+        if peak == highest or strengths[peak] > max(0.4 * strengths[highest], 1.3 * strengths[peak:highest].min())
     )
     before, top, after = np.log(strengths[peak - 1 : peak + 2] + 1e-30)
     between_steps = (before - after) / min(before - 2 * top + after, -1e-9) / 2
-    return float(diameters[peak] * 2 ** (between_steps / STEPS_PER_OCTAVE))
+    return float(diameters[peak] * 2 ** (between_steps / STEPS_PER_OCTAVE)), float(strengths[peak])
+
+
+def _looks(tile: np.ndarray, diameter: float) -> tuple[bool, float]:
+    """Whether the blobs of this size have a nucleus's clear edge, and what share of their area lies in ovals."""
+    width = min(diameter, 16)
+    small = blur(resize(tile, tuple(max(2, round(length * width / diameter)) for length in tile.shape)), 0.7)
+    low, high = np.percentile(small, [10, 99.5])
+    is_sharp = np.percentile(np.abs(small - blur(small, 2)), 99.5) > SHARP_EDGE * (high - low)
+    regions = regionprops(label(fill_holes(small > (low + high) / 2, width**2 / 3)))
+    regions = regions[:: len(regions) // 300 + 1]
+    ovals = [
+        region.area
+        for region in regions
+        if 0.95 * np.pi / 4 * region.axis_major_length * region.axis_minor_length < region.area
+        and 0.15 < region.area / width**2 < 2.5
+    ]
+    return bool(is_sharp), sum(ovals) / max(1, sum(region.area for region in regions))
 
 
 def _finite(pixels: np.ndarray) -> np.ndarray:

@@ -1,8 +1,10 @@
 """TIFF as microscopes and Fiji save it. Axes come from the metadata, never from the shape."""
 
 import contextlib
+import logging
 import math
 import re
+import struct
 from collections.abc import Iterator
 from typing import IO, Any
 from xml.etree import ElementTree
@@ -13,6 +15,9 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.image import MAX_PLANES, RGB_NAMES, Header, Stack
+
+# It logs what it finds wrong with a file, where we give the user one plain message.
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 # Micrometres in each unit. ImageJ writes µ as six characters.
 UNITS = {"nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6} | dict.fromkeys(
@@ -56,6 +61,7 @@ def _stack(tiff: Any, series: Any, position: int, positions: int, indices: bool)
     sizes = _sizes(series)
     count = math.prod(n for _, n in sizes)
     _check_complete(tiff, series, count)
+    _check_tiles(first)
     kinds = [AXES.get(axis, "slice") for axis, _ in sizes]
     order = ("position", "time", "slice", "channel")
     numbers = np.arange(count).reshape([n for _, n in sizes])
@@ -97,6 +103,9 @@ def _page(tiff: Any, series: Any, number: int) -> np.ndarray:
     elif series[number] is None:
         raise InputError("some of its planes are missing or lie in other files. Save it from Fiji as one TIFF.")
     else:
+        _check_tiles(series[number].keyframe)
+        if series[number].shape != first.shape:
+            raise ValueError("its pages differ in size")
         pixels = series[number].asarray(maxworkers=1)
     pixels = pixels.reshape(first.shape)
     return np.moveaxis(pixels, 0, 2) if first.axes == "SYX" else np.atleast_3d(pixels)
@@ -114,8 +123,16 @@ def _check_complete(tiff: Any, series: Any, count: int) -> None:
             start + size for page in pages for start, size in zip(page.dataoffsets, page.databytecounts, strict=True)
         )
     promised = tiff.imagej_metadata.get("images", 1) if tiff.is_imagej and not tiff.is_ome else 1
-    if end > tiff.filehandle.size or promised > count * series.keyframe.samplesperpixel:
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    (next_page,) = struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))
+    if max(end, next_page) > tiff.filehandle.size or promised > count * series.keyframe.samplesperpixel:
         raise EOFError("the pixels end beyond the file")
+
+
+def _check_tiles(page: Any) -> None:
+    """Tiles are decoded whole, however little of them the image covers."""
+    if math.prod(page.chunked) * math.prod(page.chunks) * page.dtype.itemsize > max(2**26, 4 * page.nbytes):
+        raise InputError("its tiles are far larger than the image. Save it again from Fiji.")
 
 
 def _true_colours(tiff: Any, page: Any) -> np.ndarray | None:

@@ -1,0 +1,93 @@
+"""Finding and cutting nuclei, against scikit-image's textbook route.
+
+python -m benchmarks.cutting [accuracy] [speed]
+"""
+
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from scipy import ndimage
+from skimage import feature, filters, measure, morphology, segmentation
+
+from benchmarks.drawn_nuclei import HARDER, DrawnField, load, recall_and_precision
+from cytoquorum.__main__ import main as cytoquorum
+from cytoquorum.analysis.imaging.finding import find_objects
+from cytoquorum.analysis.imaging.objects import FieldObject
+from cytoquorum.analysis.imaging.scale import nuclear_signal
+
+SIDE, CUTOUT, ROUNDS = 4000, 100, 3
+
+
+def textbook(plane: np.ndarray, diameter: float) -> list[FieldObject]:
+    """It is told the nuclei's diameter, and gets the quickest footprint for its top-hat."""
+    smooth = filters.gaussian(plane.astype(np.float32), 1, preserve_range=True)
+    width = 2 * round(diameter) + 1
+    flat = morphology.white_tophat(smooth, morphology.footprint_rectangle((width, width), decomposition="separable"))
+    mask = flat > filters.threshold_otsu(flat)
+    distance = ndimage.distance_transform_edt(mask)
+    peaks = feature.peak_local_max(distance, min_distance=round(diameter / 3), exclude_border=False)
+    seeds = np.zeros(mask.shape, np.int32)
+    seeds[tuple(peaks.T)] = np.arange(1, len(peaks) + 1)
+    regions = measure.regionprops(segmentation.watershed(-distance, seeds, mask=mask))
+    return [FieldObject(r.centroid[1] + 0.5, r.centroid[0] + 0.5) for r in regions if r.area > 0.05 * diameter**2]
+
+
+def drawn_diameter(field: DrawnField) -> float:
+    areas = np.bincount(field.nuclei.ravel())[1:]
+    return float(np.median(np.sqrt(areas[areas > 0] * 4 / np.pi)))
+
+
+def accuracy() -> None:
+    fluorescence = load("fluorescence-nuclei")
+    sets = {"fluorescence-nuclei": fluorescence, "he-fields": load("he-fields")}
+    sets |= {name: [change(field) for field in fluorescence] for name, change in HARDER.items()}
+    print("| Fields | Recall | Precision | Textbook recall | Textbook precision |")
+    for name, fields in sets.items():
+        ours = [field.score(find_objects(field.image).objects) for field in fields]
+        theirs = [field.score(textbook(nuclear_signal(field.image)[0], drawn_diameter(field))) for field in fields]
+        figures = *recall_and_precision(ours), *recall_and_precision(theirs)
+        print(f"| {name} |", " | ".join(f"{figure:.1%}" for figure in figures), "|")
+
+
+def textbook_cut(path: Path, out: Path, diameter: float) -> None:
+    pixels = tifffile.imread(path)
+    padded = np.pad(pixels, ((0, 0), (CUTOUT // 2,) * 2, (CUTOUT // 2,) * 2))
+    out.mkdir()
+    for number, one in enumerate(textbook(pixels[0], diameter)):
+        cutout = padded[:, int(one.y) : int(one.y) + CUTOUT, int(one.x) : int(one.x) + CUTOUT]
+        tifffile.imwrite(out / f"{number}.tif", cutout, photometric="minisblack")
+
+
+def our_cut(path: Path, out: Path, diameter: float) -> None:
+    cytoquorum(["cut", str(path), "--size", str(CUTOUT), "--out", str(out)], standalone_mode=False)
+
+
+def speed() -> None:
+    fields = {field.name: field for field in load("fluorescence-nuclei")}
+    rng = np.random.default_rng(0)
+    for field in (fields["field_a90cad45"], fields["field_8c3ef7aa"]):
+        plane = field.image.pixels[..., 0].astype(np.uint16) * 16
+        mosaic = np.pad(plane, [(0, SIDE - length) for length in plane.shape], "symmetric")
+        pixels = np.stack([mosaic, mosaic.T // 2, mosaic[::-1] // 3]) + rng.integers(0, 16, (3, SIDE, SIDE), np.uint16)
+        seconds: dict[str, list[float]] = {"our_cut": [], "textbook_cut": []}
+        for route in (our_cut, textbook_cut) * ROUNDS:
+            with tempfile.TemporaryDirectory() as scratch:
+                path = Path(scratch, "field.tif")
+                tifffile.imwrite(path, pixels, imagej=True, metadata={"axes": "CYX", "Labels": ["DAPI", "CK", "CD45"]})
+                started = time.perf_counter()
+                route(path, Path(scratch, "out"), drawn_diameter(field))
+                seconds[route.__name__].append(time.perf_counter() - started)
+        ours, theirs = map(statistics.median, seconds.values())
+        print(
+            f"Nuclei of {drawn_diameter(field):.0f} px: ours {ours:.1f} s, textbook {theirs:.1f} s, {theirs / ours:.1f}×"
+        )
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["accuracy", "speed"]:
+        {"accuracy": accuracy, "speed": speed}[part]()
