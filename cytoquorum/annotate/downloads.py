@@ -41,7 +41,7 @@ def make_file(job: Job, progress: Progress, page: str, cohort: str, name: str, k
     return {f"{name}.{kind}": _keep(job.study, f"{name}.{kind}", ContentFile(data))}
 
 
-@task(Queue.FILES, "Writing the report", template="results/report.html")
+@task(Queue.FILES, "Report and figures", template="results/report.html")
 def make_report(job: Job, progress: Progress, cohort: str) -> dict[str, str]:
     """What `cytoquorum analyze --out` writes, as report.html alone and as a ZIP of everything."""
     from cytoquorum.analysis.report.files import report_files

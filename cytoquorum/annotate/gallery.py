@@ -139,6 +139,5 @@ def _voters(count: Count) -> dict[int, list[tuple[str, str, str]]]:
     voters = defaultdict(list)
     for (item, reason, label), who in sorted(names.items()):
         answer = "Cannot judge" if label == CANNOT_JUDGE else votes.labels[label].name
-        why = "" if reason == Reason.CANNOT_JUDGE else Reason(reason).text
-        voters[item].append((answer, why, listed(who, MOST_NAMED)))
+        voters[item].append((answer, Reason(reason).text, listed(who, MOST_NAMED)))
     return voters

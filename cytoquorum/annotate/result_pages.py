@@ -23,6 +23,7 @@ from cytoquorum.analysis.report.further_sections import side_by_side
 from cytoquorum.analysis.report.observer_page import observer_page
 from cytoquorum.analysis.report.panel_sections import observers_section
 from cytoquorum.analysis.report.sections import SECTIONS
+from cytoquorum.analysis.report.summary import summary
 from cytoquorum.analysis.report.wording import counted, listed
 from cytoquorum.annotate import gallery
 from cytoquorum.annotate.analysing import analysis_of, count_for, not_counted
@@ -242,4 +243,12 @@ def _observer(content: Content, results: Results, pk: int) -> None:
     content.shown |= {"preview": _table(content, results, preview), "left_out": bool(observer.left_out_reason)}
 
 
-PAGES: dict[str, Callable[[Content, Results], None]] = {"summary": _summary, "observer_list": _observer_list}
+def _for_the_api(content: Content, results: Results) -> None:
+    content.shown["figures"] = summary(results.analysis)
+
+
+PAGES: dict[str, Callable[[Content, Results], None]] = {
+    "summary": _summary,
+    "observer_list": _observer_list,
+    "figures": _for_the_api,
+}

@@ -59,6 +59,9 @@ def test_the_papers_table_gives_the_papers_figures(signed_in, coordinator, monke
     assert " ".join(deltas) == "+7.2 −21.4 +2.8 +58.9 −85.2 +29.2 −87.4 +51.2 +19.3 +32.5 −7.1"
     apart = in_order(column(page, "bias", "Stands apart by"))
     assert [number for number, reason in enumerate(apart, start=1) if reason] == [5, 7]
+    snapshots.watch(Study.objects.get(slug="paper"), "figures")
+    run_jobs()
+    assert Snapshot.objects.get(page="figures").content["figures"]["fleiss_kappa"] == pytest.approx(0.709483, abs=1e-6)
     for tab in TABS:
         assert "could not be worked out" not in opened(signed_in, f"/studies/paper/dashboard/{tab}/")
 

@@ -54,7 +54,9 @@ def test_an_excluded_item_leaves_the_gallery_and_keeps_its_votes(signed_in, vote
     assert "Put back" in signed_in.get(GALLERY).text  # at once, while the index is still the old one
     assert numbers(opened(signed_in, GALLERY)) == "41035"
     page = opened(signed_in, f"{GALLERY}?show=excluded")
-    assert numbers(page) == "2" and "no (not counted: item excluded): ann, bo and cy" in text_of(page)
+    assert numbers(
+        page
+    ) == "2" and "Item excluded, so outside the tally: yes : di and <ed> no : ann, bo and cy" in text_of(page)
 
 
 @pytest.mark.parametrize("query", ["show=id", "label=x", "search=%00", "label=999999999999999999999", "page=-4"])
