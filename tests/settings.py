@@ -26,5 +26,5 @@ else:
     DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}  # a file, so that threads share it as in real use
 if "s3" in ON:
     STORAGES["default"] = {"BACKEND": "tests.bucket.BucketOfTheTest"}
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+PASSWORD_HASHERS = [f"django.contrib.auth.hashers.{name}PasswordHasher" for name in ("MD5", "PBKDF2")]
 WHITENOISE_AUTOREFRESH = True  # plain addresses for static files, since `live_server` serves those itself
