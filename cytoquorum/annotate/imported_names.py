@@ -84,8 +84,8 @@ def _recount(observers: list[Observer]) -> None:
         Count("seconds"),
         spent=Sum(Least("seconds", people.LONGEST_LOOK), filter=Q(seconds__isnull=False), default=0.0),
     )
+    found = {observer: own for observer, *own in totals}  # before the transaction, for which every vote would wait
     with writing():
-        found = {observer: own for observer, *own in totals}
         for observer in observers:
             items, timed, seconds = found.get(observer.pk, (0, 0, 0.0))
             Observer.objects.filter(pk=observer.pk).update(answered=items + F("checks"), timed=timed, seconds=seconds)

@@ -8,9 +8,11 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_slug
 from django.utils.text import slugify
 
+from cytoquorum.analysis.agreement.consensus import consensus_limit
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.database import changing, log, writing
 from cytoquorum.annotate.models.accounts import User
+from cytoquorum.annotate.models.crowds import Case
 from cytoquorum.annotate.models.studies import Instructions, Label, Study
 
 MOST_LABELS = 9
@@ -130,12 +132,29 @@ def check_labels(drafts: Sequence[LabelDraft]) -> None:
         raise InputError("Only one label can be the positive one.")
 
 
+def effect_on_earlier_votes(study: Study, labels: int) -> str:
+    """What to have confirmed before the number of labels changes, if anything: guessing among more is harder."""
+    before, after = max(study.labels.count(), 2), max(labels, 2)
+    if before == after or not study.votes.exists():
+        return ""
+    old, new = (consensus_limit(study.planned_votes, count, study.alpha) or "none" for count in (before, after))
+    return (
+        f"The votes so far were cast among {before} labels, and would be judged as if there had been {after}. The "
+        f"consensus limit for {study.planned_votes} votes is {old} now, and would be {new}. That is only right if "
+        "observers really had that choice; otherwise start a new study."
+    )
+
+
 def set_labels(*, study: Study, by: User | None, labels: Sequence[LabelDraft]) -> None:
     with changing(study):
         before = [label.name for label in study.labels.all()]
         _store_labels(study, labels)
         if before != (after := [draft.name for draft in labels]):
             log(study, by, f"Changed the labels from {', '.join(before) or 'none'} to {', '.join(after)}.")
+            study.refresh_from_db(fields=["question", "instructions_version"])
+            current = study.current_instructions()
+            if study.observers.filter(accepted_version=current.version).exists():  # their pages show the old labels
+                _new_instructions(study, current.text, current.when_unsure)
 
 
 def _store_labels(study: Study, drafts: Sequence[LabelDraft]) -> None:
@@ -145,8 +164,8 @@ def _store_labels(study: Study, drafts: Sequence[LabelDraft]) -> None:
         raise InputError("Two labels have the same id.")
     for label in stored.values():
         if label.pk not in {draft.id for draft in drafts}:
-            if label.votes.exists():
-                raise InputError(f"“{label.name}” has votes, so it can be renamed but not removed.")
+            if label.votes.exists() or Case.objects.filter(label=label).exists():
+                raise InputError(f"“{label.name}” has been chosen, so it can be renamed but not removed.")
             Label.objects.filter(pk=label.pk).delete()
         else:  # out of the way of the unique constraints, so that two labels can swap names
             Label.objects.filter(pk=label.pk).update(name=f"\t{label.pk}", positive=False)

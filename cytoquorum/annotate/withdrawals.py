@@ -84,7 +84,9 @@ def _remove_unused(study: Study, progress: Progress) -> None:
         with changing(study):
             study.observers.filter(pk__in=chunk, user=None, votes=None, links=None).delete()
     with changing(study):
-        added = [pk for report in reports for pk in report.get("new_labels", [])]
+        standing = study.imports.filter(state=Import.State.COMPLETE).values_list("report", flat=True)
+        added = {pk for report in reports for pk in report.get("new_labels", [])}
+        added -= {pk for report in standing for pk in report.get("labels", {}).values()}  # declared, if never chosen
         unused = {
             label.pk
             for label in study.labels.filter(pk__in=added, examples=None)

@@ -136,6 +136,13 @@ def test_a_public_export_names_nobody_in_any_file(voted):
     assert pixels == {Image.open(io.BytesIO(noise_png(number))).tobytes() for number in range(20)}
 
 
+def test_own_and_public_exports_have_the_same_splits(voted, no_figures):
+    def splits(made):
+        return {Image.open(made.open(row["file"])).tobytes(): row["split"] for row in table(made, "items.csv")}
+
+    assert splits(export(voted)) == splits(export(voted, public=True))
+
+
 def test_a_release_is_frozen_and_numbered(voted, signed_in, no_figures):
     def release(name):
         signed_in.post("/studies/pilot/releases/", {"name": name, "set": "all"})

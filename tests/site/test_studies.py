@@ -64,6 +64,14 @@ def test_a_label_with_votes_can_be_renamed_but_not_removed(signed_in, study):
     assert study.votes.get().label.name == "tumour"
 
 
+def test_another_label_must_be_confirmed_once_there_are_votes(signed_in, study):
+    vote_all(make_observer(study, "observer"), "yes", most=1)
+    assert "is 5 now, and would be 4" in signed_in.post("/studies/pilot/settings/", form(study, name2="maybe")).text
+    assert study.labels.count() == 2
+    signed_in.post("/studies/pilot/settings/", form(study, name2="maybe", confirmed="on"))
+    assert (study.labels.count(), study.instructions.count()) == (3, 2)
+
+
 @pytest.mark.parametrize(
     "text", [MARKUP, "<script>alert(1)</script>", "[x](javascript:alert(1))", "![x](https://example.org/x.png)"]
 )
@@ -77,6 +85,7 @@ def test_markup_stays_text_on_every_page(signed_in, coordinator):
     study = make_study(coordinator, title=MARKUP, slug="marked", question=MARKUP, labels=[MARKUP, "no"])
     make_observer(study, MARKUP, cohort=MARKUP)
     make_observer(study, "", user=coordinator)
+    people.note_results_seen(study=study, user=coordinator)
     study.items.filter(name="cell_0.png").update(name=MARKUP, group=MARKUP, excluded_reason=MARKUP)
     pages = [f"/studies/marked/{page}" for page in ("", "settings/", "instructions/", "images/", "people/", "log/")]
     for url in ["/", "/observe/marked/", "/observe/marked/welcome/", *pages]:

@@ -8,6 +8,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
 
+from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate import people, studies
 from cytoquorum.annotate.api.base import ForCoordinators, JobSerializer, Listing
 from cytoquorum.annotate.database import writing
@@ -78,9 +79,11 @@ class OneStudy(ForCoordinators):
         wording = {"text": current.text, "when_unsure": current.when_unsure, **data.get("current_instructions", {})}
         own: dict[str, Any] = {"study": self.study, "by": request.user}
         with writing():
-            if "labels" in data:
-                studies.set_labels(**own, labels=data["labels"])
             studies.set_instructions(**own, question=data.get("question", current.question), **wording)
+            if "labels" in data:
+                if effect := studies.effect_on_earlier_votes(self.study, len(data["labels"])):
+                    raise InputError(f"{effect} You can confirm such a change on the study's settings page.")
+                studies.set_labels(**own, labels=data["labels"])
             studies.change_settings(**own, **{name: data[name] for name in SETTINGS if name in data})
         self.study.refresh_from_db()
         return self.reply(self.study)

@@ -32,7 +32,7 @@ class Contents:
     def __init__(self, study: Study, options: Options) -> None:
         votes = load_votes(study)
         self.votes = with_pseudonyms(votes) if options.public else votes
-        self.study, self.options = votes.study, options
+        self.study, self.options, self._named = votes.study, options, votes
         if not votes.labels:
             raise InputError("The study has no labels yet, so there is nothing to export.")
         cohorts = sorted({observer.cohort for observer in votes.observers})
@@ -70,8 +70,8 @@ class Contents:
 
     @cached_property
     def splits(self) -> NDArray[np.object_]:
-        """Drawn over the whole study, so that an item is in the same split in every set."""
-        votes = self.votes
+        """Drawn over the whole study by real names, so that an item is in the same split in every kind of export."""
+        votes = self._named
         kept = np.flatnonzero(~votes.item_excluded)
         units = [
             f"group {votes.item_groups[n]}" if votes.item_groups[n] else f"item {votes.item_names[n]}" for n in kept

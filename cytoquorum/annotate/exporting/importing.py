@@ -33,6 +33,7 @@ from cytoquorum.annotate.models.studies import Instructions, Study
 from cytoquorum.annotate.studies import LabelDraft
 from cytoquorum.annotate.vote_imports import check_labels, import_votes
 
+LARGEST_PLAN = 20_000  # an imported table can raise the plan past what the form takes
 OWN_COLUMNS = "item", "file", "group", "pixel_size_um", "split", "excluded", "source", "source_x", "source_y"
 ITEM_FIELDS = ["study_id", "name", "group", "pixel_size_um", "excluded_reason", "x", "y", "columns"]
 
@@ -125,6 +126,8 @@ def _set_up(study: Study, by: User | None, export: Unpacked) -> None:
     }
     for field, value in settings.items():
         setattr(study, field, value)
+    if not (study.planned_votes <= LARGEST_PLAN and studies.LEAST_ALPHA <= study.alpha < 1):
+        raise ValueError("its plan or alpha is out of range")
     if study.display:
         Display.from_json(study.display)
     for row in (study, *versions, *observers):
@@ -135,9 +138,9 @@ def _set_up(study: Study, by: User | None, export: Unpacked) -> None:
 
     with changing(study):
         study.save(update_fields=list(settings))
-        studies.set_labels(study=study, by=by, labels=drafts)
         study.instructions.all().delete()
         Instructions.objects.bulk_create(versions)
+        studies.set_labels(study=study, by=by, labels=drafts)
         Observer.objects.bulk_create(observers)
         log(study, by, "Took the settings, labels, instructions and observers from an export.")
     for label, one in zip(study.labels.all(), described["labels"], strict=True):

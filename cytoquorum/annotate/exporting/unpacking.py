@@ -46,7 +46,7 @@ def unpack(folder: Folder, progress: Progress = silent) -> Unpacked | None:
     def rows(name: str) -> Any:
         return read_table(in_memory(files[name]), is_header=lambda cells: cells[0] == "item")
 
-    any_votes = "yes" in rows("votes.csv").to_dict().get("counts", [])
+    any_votes = rows("votes.csv").height > 0
     return Unpacked(
         description=description,
         items=rows("items.csv").to_dicts(),

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from cytoquorum.annotate import examples, people, studies
 from cytoquorum.annotate.database import writing
 from cytoquorum.annotate.models.studies import Example, Study
-from cytoquorum.annotate.views.access import Request, for_coordinators
+from cytoquorum.annotate.views.access import Request, for_coordinators, shows_results
 from cytoquorum.annotate.views.forms import cleaned
 from cytoquorum.annotate.views.study_forms import StudyForm
 
@@ -22,15 +22,16 @@ def edit(request: Request, study: Study) -> HttpResponse:
     current = study.current_instructions()
     initial = {**forms.model_to_dict(study), "instructions": current.text, "when_unsure": current.when_unsure}
     form = StudyForm(request.POST or None, labels=studies.label_drafts(study), initial=initial)
-    if form.is_valid():
+    effect = studies.effect_on_earlier_votes(study, len(form.cleaned_data["labels"])) if form.is_valid() else ""
+    if form.is_valid() and (not effect or "confirmed" in request.POST):
         with writing():
-            studies.set_labels(study=study, by=request.user, **form.values("labels"))
             wording = form.values("question", "when_unsure")
             studies.set_instructions(study=study, by=request.user, text=form.cleaned_data["instructions"], **wording)
+            studies.set_labels(study=study, by=request.user, **form.values("labels"))
             studies.change_settings(study=study, by=request.user, **form.settings())
         messages.success(request, "Saved.")
         return redirect(study)
-    return render(request, "studies/settings.html", {"study": study, "form": form})
+    return render(request, "studies/settings.html", {"study": study, "form": form, "effect": effect})
 
 
 class ExampleForm(forms.Form):
@@ -81,7 +82,7 @@ def unblind(request: Request, study: Study) -> HttpResponse:
     return redirect(onward if onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None) else study)
 
 
-@for_coordinators
+@shows_results  # it names hidden tests and disputed items
 def log(request: Request, study: Study) -> HttpResponse:
     page = Paginator(study.events.all(), 100).get_page(request.GET.get("page"))
     return render(request, "studies/log.html", {"study": study, "page": page})
