@@ -193,6 +193,12 @@ def test_grades_groups_and_the_cut_off(signed_in, coordinator):
     assert column(page, "groups", "2 or more") == {"patient 0": "positive", "patient 1": "negative"}
 
 
+def test_a_study_that_closed_short_of_its_plan_states_the_limit_that_was_applied(signed_in, coordinator):
+    cast(make_study(coordinator, planned_votes=11), dict.fromkeys("abcde", "yn"))
+    Study.objects.update(state=Study.State.CLOSED)
+    assert "Consensus items 2 1 yes and 1 no Consensus limit 5 of 5" in text_of(opened(signed_in, DASHBOARD))
+
+
 def test_under_early_stopping_the_rule_stands_in_for_the_limit(signed_in, coordinator):
     cast(make_study(coordinator, planned_votes=11, mode=Study.Mode.EARLY), dict.fromkeys("abcdef", "yn"))
     page = text_of(opened(signed_in, DASHBOARD))
