@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, F, Q, Sum
-from django.db.models.functions import Least
+from django.db.models import Q, Sum
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.crowds import practice
@@ -12,7 +11,6 @@ from cytoquorum.annotate.models.accounts import Link, User
 from cytoquorum.annotate.models.items import SHOWABLE
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.models.votes import Import, Kind
 
 LONGEST_LOOK = 60.0  # seconds; any longer was a break, and would spoil the estimate of the time left
 USUAL_LOOK = 4.0  # seconds, until the study has a pace of its own
@@ -133,18 +131,6 @@ def remove_coordinator(*, study: Study, by: User, user: User) -> None:
         # Or they could come back through a link that they made or saw.
         study.links.filter(Q(issued_by=user) | Q(kind__in=[Link.Kind.COORDINATE, Link.Kind.RESET])).delete()
         log(study, by, f"Removed {user.name} as a coordinator.")
-
-
-def recount(*, observer: Observer) -> None:
-    """Set the observer's running totals from their votes, after an import or a merge has changed those."""
-    shown = Q(imported=None) | Q(imported__state=Import.State.COMPLETE)
-    with writing():
-        votes = observer.votes.filter(shown, kind=Kind.REGULAR, corrects=None)
-        answered = votes.values("item").distinct().count() + F("checks")
-        timed = votes.exclude(seconds=None).aggregate(timed=Count("id"), seconds=Sum(Least("seconds", LONGEST_LOOK)))
-        Observer.objects.filter(pk=observer.pk).update(
-            answered=answered, timed=timed["timed"], seconds=timed["seconds"] or 0
-        )
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from cytoquorum.annotate.crowds import ordering
 from cytoquorum.annotate.models.items import SHOWABLE
 from cytoquorum.annotate.models.studies import Study
 
-SAMPLE = 2500  # items
+SAMPLE = 1000  # items, at the least
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,14 @@ class Forecast:
     def pace(self) -> float:
         return people.usual_pace(self.study)
 
+    @property
+    def _step(self) -> int:
+        """The sample is one item in this many; 0 in a study that is small enough to count whole."""
+        return self.items // (SAMPLE * ordering.ONE_IN) * ordering.ONE_IN
+
     @cached_property
     def _sample(self) -> Count:
-        step = ordering.ONE_IN * max(1, self.items // SAMPLE // ordering.ONE_IN)
-        items = ordering.every_nth(self.study, step) if self.items > SAMPLE else self.study.items.all()
+        items = ordering.every_nth(self.study, self._step) if self._step else self.study.items.all()
         ids = list(items.filter(SHOWABLE, known=None).values_list("id", flat=True))
         return count_votes(load_votes(self.study, item_ids=ids))
 
@@ -74,5 +78,5 @@ class Forecast:
             votes_each=float(votes[wanted == 0].mean()) if finished else None,
             votes_left=votes_left,
             seconds_left=votes_left * self.pace,
-            estimated=self.items > SAMPLE,
+            estimated=self._step > 0,
         )

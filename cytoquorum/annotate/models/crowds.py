@@ -66,7 +66,7 @@ class Case(models.Model):
     saw_tallies = models.BooleanField(default=False)
     passed_at = models.DateTimeField(null=True)  # put off until the others are done
     decided_at = models.DateTimeField(null=True)
-    label = models.ForeignKey(Label, models.RESTRICT, null=True, related_name="+")  # None: it cannot be decided
+    label = models.ForeignKey(Label, models.RESTRICT, null=True, related_name="cases")  # None: it cannot be decided
     reason = models.TextField(blank=True)
     replaced = models.BooleanField(default=False)  # by a later decision, or withdrawn
 
