@@ -8,7 +8,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.cache import never_cache
 
-from cytoquorum.annotate import people
 from cytoquorum.annotate.crowds import contributions, practice, volunteers
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.crowds import Consent, PublicPage
@@ -54,7 +53,6 @@ def front(request: Request, slug: str) -> HttpResponse:
         "problem": problem,
         "seated": seated,
         "everyone": contributions.of_everyone(study),
-        "pace": people.usual_pace(study),
         "has_practice": practice.items_of(study).exists(),
     }
     return render(request, "crowds/volunteer.html", context, status=status)
