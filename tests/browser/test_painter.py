@@ -55,8 +55,8 @@ def test_from_strokes_on_a_ki67_field_to_a_study(open_page, workers, coordinator
     assert 12 < float(page.locator("#index-by-count").inner_text().rstrip("%")) < 35
     assert 12 < float(page.locator("#index-by-area").inner_text().rstrip("%")) < 40
     page.keyboard.press("u")
-    expect(page.locator("#mask")).to_have_css("opacity", "0")
-    expect(page.locator("#doubt")).not_to_have_css("opacity", "0")
+    expect(page.locator("#mask")).to_be_hidden()
+    expect(page.locator("#doubt")).to_be_visible()
 
     page.get_by_role("link", name="Make cutouts").click()
     page.get_by_label("Title of the new study").fill("Brown nuclei")

@@ -65,7 +65,7 @@ export class Sync {
       polls = posts ? 0 : polls + 1;
       if (this.unsaved.length) continue;
       if (asked && !state.working) break;
-      await Promise.race([pause(Math.min(40 + 8 * polls, 1000)), new Promise((wake) => (this.wake = wake))]);
+      await Promise.race([pause(Math.min(polls < 20 ? 40 : 20 * polls, 1000)), new Promise((wake) => (this.wake = wake))]);
     }
     this.running = false;
   }
