@@ -37,6 +37,10 @@ _OPTIONS = {
 }
 
 
+def _plane(typed: str | None) -> int | str | None:
+    return int(typed) if typed and typed.isdecimal() else typed and typed.lower()
+
+
 def classifier_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options of a classifier and of stacks. The command gets them as `settings` and `stack`."""
 
@@ -46,9 +50,7 @@ def classifier_options(command: Callable[..., None]) -> Callable[..., None]:
 
         given = {name: options.pop(name) for name in _OPTIONS}
         settings = Settings(**{name: value for name, value in given.items() if value is not None})
-        stack = StackChoice(
-            *(int(plane) if plane and plane.isdecimal() else plane and plane.lower() for plane in (z, time))
-        )
+        stack = StackChoice(_plane(z), _plane(time))
         command(settings=settings, stack=stack, **options)
 
     stack_options = [

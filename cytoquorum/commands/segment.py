@@ -94,6 +94,7 @@ def command(
         raise InputError("That would overwrite one of the files given. Choose another name to write to.")
     chosen_ratio = Ratio.parse(ratio) if ratio else None
 
+    report: dict[str, Any]
     with progress_bar() as progress:
         painted = [read_painted(*pair, stack) for pair in also]
         if not is_batch:

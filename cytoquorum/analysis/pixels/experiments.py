@@ -198,7 +198,8 @@ def stability(painted: Sequence[Painted], settings: Settings, progress: Progress
     pool = _Pool.of(painted, settings, MOST_PIXELS)
     everything = np.ones(len(pool.strokes), bool)
     size = min(settings.pixels, len(everything) * 4 // 5)  # subsets of all the pixels would all be the same
-    by_stroke, by_pixel = [], []
+    by_stroke: list[float] = []
+    by_pixel: list[float] = []
     for done in range(40):
         progress("Drawing subsets", done, 40)
         rows = pool.draw(everything, size)

@@ -18,7 +18,7 @@ FEATURE_SETS = ("colour", "thirteen", "multiscale", "all")
 
 # Optical densities in R, G and B of haematoxylin and DAB (Ruifrok and Johnston, 2001), and what neither explains.
 _HAEMATOXYLIN, _DAB = (0.650, 0.704, 0.286), (0.268, 0.570, 0.776)
-_UNMIX = np.linalg.inv([_HAEMATOXYLIN, _DAB, np.cross(_HAEMATOXYLIN, _DAB)]).astype(np.float32)
+_UNMIX = np.linalg.inv(np.array([_HAEMATOXYLIN, _DAB, np.cross(_HAEMATOXYLIN, _DAB)])).astype(np.float32)
 
 
 def _blur(planes: np.ndarray, step: int) -> np.ndarray:
@@ -67,7 +67,7 @@ class Patch:
 
         def slope(plane: np.ndarray) -> np.ndarray:
             rise = 2 * (plane[4:] - plane[:-4]) + plane[3:-1] - plane[1:-3]
-            return sum(rise[:, shift : shift + rise.shape[1] - 4] for shift in range(5)) / 50
+            return (rise[:, :-4] + rise[:, 1:-3] + rise[:, 2:-2] + rise[:, 3:-1] + rise[:, 4:]) / 50
 
         return np.sqrt(slope(self.intensity) ** 2 + slope(self.intensity.T).T ** 2)
 

@@ -16,7 +16,7 @@ from cytoquorum.analysis.pixels.settings import Settings
 class Score:
     correct: int
     tested: int
-    seconds: float  # to train and test once
+    seconds: float  # of processor time to train and test once, so that other work on the machine does not count
 
     @property
     def accuracy(self) -> float:
@@ -62,9 +62,9 @@ def deal_folds(classes: np.ndarray, strokes: np.ndarray, folds: int, rng: np.ran
 
 
 def train_and_test(training: Training, unseen: Samples, settings: Settings) -> Score:
-    start = time.perf_counter()
+    start = time.thread_time()
     predicted = Classifier(training, settings).predict(unseen.values)
-    return Score(int((predicted == unseen.classes).sum()), len(unseen), time.perf_counter() - start)
+    return Score(int((predicted == unseen.classes).sum()), len(unseen), time.thread_time() - start)
 
 
 def cross_validate(training: Training, folds: np.ndarray, settings: Settings) -> Score:

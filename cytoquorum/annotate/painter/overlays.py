@@ -81,7 +81,7 @@ def _classify(painting: Painting, progress: Progress) -> dict[str, Any]:
     pictures = coloured_png(mask, {one.number: one.colour for one in classes}), doubt_png(doubt)
     for layer, picture in zip(LAYERS, pictures, strict=True):
         default_storage.save(layer_file(painting.painter.study, f"{key}-{layer}"), ContentFile(picture))
-    return {"key": key, "pixels": measure(mask, classifier.classes).pixels}
+    return {"key": key, "pixels": measure(mask, classifier.classes.tolist()).pixels}
 
 
 def _refresh(painting_id: int, progress: Progress) -> None:
