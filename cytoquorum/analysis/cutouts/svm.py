@@ -98,11 +98,13 @@ def _fit(rows: NDArray, labelled: Labelled, setting: Setting, seed: int) -> Mach
     two = weights.shape[1] == 2
     for_label = weights[:, :1] if two else weights
     against = np.maximum(weights.sum(axis=1, keepdims=True) - for_label, 0)
+    # The cost was tuned on a sample. Left as it is, it lets a much larger set of look-alikes be learned by heart.
+    cost = setting.cost * min(TUNING_ITEMS / len(rows), 1) ** 0.5
     if len(rows) <= MOST_EXACT_ITEMS:
-        vectors, coefficients, bias = _exact(placed, for_label, against, setting.cost)
+        vectors, coefficients, bias = _exact(placed, for_label, against, cost)
     else:
         vectors = placed[labelled.sample(LANDMARKS, seed)]
-        coefficients, bias = _approximate(placed, vectors, for_label, against, setting.cost)
+        coefficients, bias = _approximate(placed, vectors, for_label, against, cost)
     if two:
         coefficients, bias = np.hstack([coefficients, -coefficients]), np.hstack([bias, -bias])
     return Machine(centre, spread, emphasis, vectors, coefficients.astype(np.float32), bias.astype(np.float32))
