@@ -1,9 +1,7 @@
 """Workers that are killed, frozen or stopped in the middle of a job, with two workers on the same queue."""
 
 import hashlib
-import io
 import re
-import zipfile
 from typing import Any
 
 import psutil
@@ -88,10 +86,8 @@ class Trial:
             self.site.start("worker", "models")
         wait_for(self._model, "a model is offered", pause=0.2)
         (self.site.scratch / "model").write_bytes(self._model())
-        with zipfile.ZipFile(io.BytesIO(self.coordinator.get(self._offered()[0]).content)) as release:
-            picture = release.extract(
-                next(name for name in release.namelist() if re.match(r".*images.*png", name)), self.site.scratch
-            )
+        picture = self.site.scratch / "cell.png"
+        picture.write_bytes(self.coordinator.get(f"{STUDY}/images/1.png").content)
         used = run("predict", self.site.scratch / "model", picture, "--out", self.site.scratch / "predicted.csv")
         holds(used.returncode == 0, "the first model that is offered works", used.stderr)
         holds(Training.objects.filter(features="default").count() == 1, "it was stored once")
