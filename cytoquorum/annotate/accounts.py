@@ -46,17 +46,22 @@ def set_up_link() -> Link | None:
     return live_links().filter(kind=Link.Kind.SET_UP).first() or issue_link(Link.Kind.SET_UP)
 
 
-def invite(*, study: Study, by: User | None, name: str, cohort: str = "") -> Link:
+def invite(*, study: Study, by: User | None, name: str, cohort: str = "", take_over: bool = True) -> Link:
     """The personal link for the observer of that name, who is added if they are new.
 
     Whoever uses the link takes the seat, with its votes. That is how an imported name gets an account, and how
-    someone who is locked out of their account carries on.
+    someone who is locked out of their account carries on. Without `take_over`, a seat that has an account is refused.
     """
     name = " ".join(name.split())
     if not 0 < len(name) <= 100:
         raise InputError("An observer's name has 1 to 100 characters.")
     with writing():
         observer = people.find_observer(study, name) or Observer.objects.create(study=study, name=name, cohort=cohort)
+        if observer.user_id and not take_over:
+            raise InputError(
+                f"{observer.name} takes part already. Give a second person another name, or use “Personal link” "
+                "beside this one if they are locked out."
+            )
         link = live_links().filter(kind=Link.Kind.INVITE, observer=observer).first()
         if link is None:
             link = issue_link(Link.Kind.INVITE, by=by, study=study, observer=observer)

@@ -141,6 +141,7 @@ def _deal_block(observer: Observer) -> bool:
             *voted.values_list("item", flat=True),
             *observer.turns.filter(item__in=block).values_list("item", flat=True),
         }
+        had.update(hands.cases_of(observer).values_list("item", flat=True))
         observer.blocks_dealt += 1
         _deal_items(observer, Crowd.of(study), list(set(block.values_list("id", flat=True)) - had))
     return True

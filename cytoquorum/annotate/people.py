@@ -17,8 +17,8 @@ USUAL_LOOK = 4.0  # seconds, until the study has a pace of its own
 
 
 def find_observer(study: Study, name: str) -> Observer | None:
-    same = (observer for observer in study.observers.all() if observer.name.casefold() == name.casefold())
-    return next(same, None)
+    same = [pk for pk, own in study.observers.values_list("id", "name") if own.casefold() == name.casefold()]
+    return study.observers.get(pk=same[0]) if same else None
 
 
 def join(*, study: Study, user: User, cohort: str = "") -> Observer:
@@ -26,6 +26,8 @@ def join(*, study: Study, user: User, cohort: str = "") -> Observer:
     with writing():
         if seat := study.observers.filter(user=user).first():
             return seat
+        if study.observers.filter(removed_user=user).exists():  # a second seat would vote again on the same items
+            raise InputError("Your part in this study was ended. Ask its coordinator for a personal link to carry on.")
         taken = {name.casefold() for name in study.observers.values_list("name", flat=True)}
         name, number = user.name, 1
         while name.casefold() in taken:
@@ -41,9 +43,9 @@ def give_seat(*, observer: Observer, user: User) -> None:
         study = observer.study
         if other := study.observers.filter(user=user).exclude(pk=observer.pk).first():
             raise InputError(f"That account already takes part in this study, as {other.name}.")
-        observer.user = user
+        observer.user, observer.removed_user = user, None
         observer.unblinded |= study.seen_results.contains(user)
-        observer.save(update_fields=["user", "unblinded"])
+        observer.save(update_fields=["user", "removed_user", "unblinded"])
 
 
 def accept_instructions(*, observer: Observer, version: int, experience: str, colour_vision: str) -> None:
@@ -118,7 +120,9 @@ def remove_observer(*, observer: Observer, by: User) -> None:
         log(observer.study, by, f"Removed {observer.name}.")
         if observer.votes.exists() or observer.flags.exists():
             observer.links.all().delete()
-            Observer.objects.filter(pk=observer.pk).update(user=None)
+            Observer.objects.filter(pk=observer.pk).update(
+                user=None, removed_user=observer.user or observer.removed_user
+            )
         else:
             observer.delete()
 
@@ -128,8 +132,9 @@ def remove_coordinator(*, study: Study, by: User, user: User) -> None:
         if not study.coordinators.exclude(pk=user.pk).exists():
             raise InputError("A study needs at least one coordinator.")
         study.coordinators.remove(user)
-        # Or they could come back through a link that they made or saw.
-        study.links.filter(Q(issued_by=user) | Q(kind__in=[Link.Kind.COORDINATE, Link.Kind.RESET])).delete()
+        # Or they could come back through a link that they made, or saw and that opens an account or someone's seat.
+        opens = Q(kind__in=[Link.Kind.COORDINATE, Link.Kind.RESET]) | Q(observer__user__isnull=False)
+        study.links.filter(Q(issued_by=user) | opens | Q(observer__answered__gt=0)).delete()
         log(study, by, f"Removed {user.name} as a coordinator.")
 
 

@@ -3,9 +3,9 @@ from django.test import Client
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate import people
-from cytoquorum.annotate.crowds import adjudication
+from cytoquorum.annotate.crowds import adjudication, options
 from tests.build import make_observer, make_user, run_jobs, sign_in
-from tests.crowds import counted, make_crowd, reloaded, work
+from tests.crowds import counted, look, make_crowd, reloaded, work
 
 URL = "/observe/pilot/adjudicate/"
 
@@ -97,3 +97,14 @@ def test_only_a_named_member_adjudicates(study, signed_in, coordinator):
     assert signed_in.get("/studies/pilot/adjudication/decide/").status_code == 200
     signed_in.post(f"{appoint}{study.adjudicators.get().pk}/dismiss/")
     assert signed_in.get("/studies/pilot/adjudication/decide/").status_code == 404
+
+
+@pytest.mark.parametrize("dealt_before", [False, True])
+def test_an_adjudicator_never_votes_on_an_item_that_they_know_is_disputed(study, dealt_before):
+    options.set_plan(study=study, by=None, mode="panel", planned_votes=4)
+    seat = make_observer(study, "expert")
+    if dealt_before:
+        look(seat)
+    adjudicator = adjudication.appoint(study=study, by=None, user=seat.user, sees_tallies=False)
+    adjudication.open_case(adjudicator=adjudicator, item_id=study.items.get(name="cell_1.png").pk)
+    assert {turn.item.name for turn in work(seat)} == {"cell_0.png", "cell_2.png"}

@@ -225,3 +225,11 @@ def test_the_settings_travel_with_an_export(coordinator):
         with pytest.raises(InputError):
             options.restore(study=copy, by=None, stored=options.as_json(study) | damage)
     assert make_observer(copy, "newcomer").study.mode == "early"
+
+
+def test_closing_the_study_does_not_call_an_undecided_item_disputed(coordinator):
+    study, seats = make_crowd(coordinator, items=1, people=8)
+    for seat in seats:
+        work(seat, "no" if seat is seats[0] else "yes")
+    studies.change_settings(study=study, by=None, state="closed")
+    assert statuses(study) == {"too_few": 1}

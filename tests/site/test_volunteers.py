@@ -133,3 +133,15 @@ def test_a_studys_only_coordinator_cannot_leave_it_behind(study, signed_in):
     study.coordinators.add(make_user("successor"))
     signed_in.post("/account/delete/", {"password": PASSWORD})
     assert [user.name for user in study.coordinators.all()] == ["successor"]
+
+
+def test_a_removed_observer_cannot_join_again_and_still_loses_their_name(published, coordinator):
+    seat = make_observer(published, "11")
+    vote_all(seat, "yes", most=1)
+    studies.change_settings(study=published, by=coordinator, planned_votes=11)
+    people.remove_observer(observer=seat, by=coordinator)
+    client = sign_in(Client(), seat.user)
+    assert "was ended" in client.post(URL, {"consent": client.get(URL).context["words"]}).text
+    client.post("/account/delete/", {"password": PASSWORD})
+    name, log = published.observers.get().name, list(published.events.values_list("text", flat=True))
+    assert name.startswith("Former member") and log[1] == f"Removed {name}." and log[2].endswith("from 5 to 11.")

@@ -64,6 +64,11 @@ def test_a_malformed_vote_changes_nothing(page, study, data):
     assert not study.votes.exists()
 
 
+def test_a_tab_that_someone_else_left_open_casts_no_vote(page, seat, study):
+    assert page.vote(page.front()["token"], seat=seat.pk + 1).status_code == 401
+    assert not study.votes.exists()
+
+
 def test_nobody_answers_anothers_turn(page, study):
     assert Page(make_observer(study, "other")).vote(page.front()["token"]).status_code == 400
 

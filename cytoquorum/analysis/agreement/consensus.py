@@ -125,7 +125,9 @@ def find_consensus(
             hopeless |= ~closed & (top + (planned or 0) - votes < planned_limit)
     else:
         label = np.asarray(settled, dtype=np.int64)
-        sure, hopeless = label != NO_LABEL, closed & (limit <= votes)
+        # An item that the rule had yet to decide when voting ended has too few votes, and is not disputed.
+        ran_out = closed if given_up is None else votes >= (planned or np.inf)
+        sure, hopeless = label != NO_LABEL, ran_out & (limit <= votes)
     if given_up is not None:
         hopeless |= given_up
 

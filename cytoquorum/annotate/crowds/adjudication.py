@@ -17,6 +17,7 @@ from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.crowds import Adjudicator, Case
 from cytoquorum.annotate.models.items import SHOWABLE, Item
 from cytoquorum.annotate.models.studies import Label, Study
+from cytoquorum.annotate.models.votes import Turn
 
 CHECKED_AT_ONCE = 200
 
@@ -84,6 +85,8 @@ def next_case(*, adjudicator: Adjudicator, disputed: Sequence[int]) -> Case | No
 
 def open_case(*, adjudicator: Adjudicator, item_id: int) -> Case:
     with writing():
+        if adjudicator.user:  # they now know that it is disputed
+            Turn.objects.filter(item=item_id, observer__user=adjudicator.user, answered=False).delete()
         case = adjudicator.cases.filter(item=item_id, decided_at=None).first()
         return case or Case.objects.create(adjudicator=adjudicator, item_id=item_id)
 

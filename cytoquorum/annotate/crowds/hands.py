@@ -15,6 +15,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from cytoquorum.annotate.counting import count_votes, load_votes
 from cytoquorum.annotate.database import writing
+from cytoquorum.annotate.models.crowds import Case
 from cytoquorum.annotate.models.items import SHOWABLE, Item
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Study
@@ -34,7 +35,13 @@ def lock(study: Study) -> Study:
 def seen_by(observer: Observer, item: str = "pk") -> Q:
     """For a query whose column `item` names an item: whether the observer has had it, or has it coming."""
     own = {"observer": observer, "item": OuterRef(item)}
-    return Q(Exists(Turn.objects.filter(**own))) | Q(Exists(Vote.objects.filter(**own)))
+    adjudicated = cases_of(observer).filter(item=OuterRef(item))
+    return Q(Exists(Turn.objects.filter(**own))) | Q(Exists(Vote.objects.filter(**own))) | Q(Exists(adjudicated))
+
+
+def cases_of(observer: Observer) -> QuerySet[Case]:
+    """An adjudicator knows these items to be disputed, and so can't vote on them blind."""
+    return Case.objects.filter(adjudicator__study=observer.study_id, adjudicator__user__seats=observer)
 
 
 def choose(observer: Observer, candidates: int) -> tuple[list[int], bool]:

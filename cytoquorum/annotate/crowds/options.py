@@ -65,11 +65,24 @@ def restore(*, study: Study, by: User | None, stored: dict[str, Any]) -> None:
             studies.change_settings(study=study, by=by, mode=Study.Mode(stored["mode"]).value)
             values = {field: Crowd._meta.get_field(field).to_python(stored[field]) for field in OPTION_NAMES}  # type: ignore[union-attr]
             change_options(study=study, by=by, **values)
-            labels = {label.name: label for label in study.labels.all()}
-            for row in stored["known_items"]:
-                if (item := study.items.filter(name=row["item"]).first()) and row["label"] in labels:
-                    known = {"role": KnownItem.Role(row["role"]), "explanation": str(row["explanation"])}
-                    known |= {"study": study, "label": labels[row["label"]], "since": time.time()}
-                    KnownItem.objects.get_or_create(item=item, defaults=known)
+            _restore_known_items(study, stored["known_items"])
         except (KeyError, TypeError, ValueError, ValidationError, IntegrityError) as error:
             raise InputError(f"The study's crowd settings can't be read: {error}") from None
+
+
+def _restore_known_items(study: Study, rows: list[dict[str, Any]]) -> None:
+    labels = dict(study.labels.values_list("name", "id"))
+    items = dict(study.items.filter(name__in=[row["item"] for row in rows]).values_list("name", "id"))
+    known = [
+        KnownItem(
+            study=study,
+            item_id=items[row["item"]],
+            label_id=labels[row["label"]],
+            role=KnownItem.Role(row["role"]),
+            explanation=str(row["explanation"]),
+            since=time.time(),
+        )
+        for row in rows
+        if row["item"] in items and row["label"] in labels
+    ]
+    KnownItem.objects.bulk_create(known, ignore_conflicts=True)

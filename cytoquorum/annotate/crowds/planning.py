@@ -55,15 +55,20 @@ class Forecast:
         ids = list(items.filter(SHOWABLE, known=None).values_list("id", flat=True))
         return count_votes(load_votes(self.study, item_ids=ids))
 
-    def trade(self, planned: int) -> Trade:
-        """A fixed number of votes against early stopping, with at most `planned` for an item."""
+    def trade(self, planned: int, *, blind: bool) -> Trade:
+        """A fixed number of votes against early stopping, with at most `planned` for an item.
+
+        For someone who is `blind` it does not draw on the study's own votes.
+        """
         panel = copy.copy(self.study)
         panel.mode, panel.planned_votes = Study.Mode.PANEL, planned
         tallies = count_votes(replace(self._sample.votes, study=panel)).table.tallies()
         votes = tallies.sum(axis=1)
         # Where voting stopped early, the few items with many votes are the hard ones, and no guide to the rest.
         fair = self.study.mode != Study.Mode.EARLY or np.sum(votes >= planned) >= 0.9 * np.sum(votes > 0)
-        return compare_plans(planned, max(tallies.shape[1], 2), self.study.alpha, tallies if fair else None)
+        return compare_plans(
+            planned, max(tallies.shape[1], 2), self.study.alpha, tallies if fair and not blind else None
+        )
 
     @cached_property
     def outlook(self) -> Outlook:

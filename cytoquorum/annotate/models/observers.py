@@ -27,6 +27,7 @@ class Observer(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="observers")
     name = models.CharField(max_length=200)
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="seats")
+    removed_user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")  # whose access was ended
     cohort = models.CharField(max_length=60, blank=True)
     experience = models.CharField(max_length=10, choices=Experience, blank=True)
     colour_vision = models.CharField(max_length=10, choices=ColourVision, blank=True)

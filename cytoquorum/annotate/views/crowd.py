@@ -51,7 +51,8 @@ def plan(request: Request, study: Study) -> HttpResponse:
     form, labels = DealingForm(request.GET), study.labels.count()
     chosen = form.cleaned_data if form.is_valid() else {"mode": study.mode, "planned_votes": study.planned_votes}
     forecast = Forecast(study)
-    trade, items = forecast.trade(chosen["planned_votes"]), forecast.items or IMAGINED_ITEMS
+    trade = forecast.trade(chosen["planned_votes"], blind=people.would_be_unblinded(study, request.user))
+    items = forecast.items or IMAGINED_ITEMS
 
     def totals(cost: Cost | None) -> dict[str, Any]:
         each = cost.votes if cost else chosen["planned_votes"]

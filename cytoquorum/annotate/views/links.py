@@ -57,7 +57,7 @@ def _enter(request: Request, link: Link, user: User) -> HttpResponse:
 @public
 @never_cache
 def follow(request: Request, token: str) -> HttpResponse:
-    link = accounts.live_links().filter(token=token).first()
+    link = accounts.live_links().filter(token=token.replace("\0", "?")).first()
     if link is None:
         return render(request, "accounts/spent.html", status=404)
     if link.user is None:

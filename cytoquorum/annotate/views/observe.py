@@ -85,7 +85,7 @@ class AnswerForm(forms.Form):
     action = forms.ChoiceField(choices=[(name, name) for name in observing.ACTIONS])
     token = forms.CharField(required=False, max_length=32)
     label = forms.IntegerField(required=False, min_value=1, max_value=2**62)
-    seconds = forms.FloatField(required=False, min_value=0)
+    seconds = forms.FloatField(required=False, min_value=0, max_value=1e9)
     display_changed = forms.BooleanField(required=False)
     sure = forms.NullBooleanField()
     note = forms.CharField(required=False, max_length=1000)
@@ -95,8 +95,10 @@ class AnswerForm(forms.Form):
 @require_POST
 def answer(request: Request, observer: Observer) -> HttpResponse:
     """Do what the observer asks, and reply with their queue, so that a vote costs one request."""
-    data = cleaned(AnswerForm(request.POST))
-    return JsonResponse(observing.act(observer, **data, have=request.POST.getlist("have")))
+    if request.POST.get("seat", str(observer.pk)) != str(observer.pk):  # a tab left open on a shared computer
+        return JsonResponse({"error": "Someone else has signed in here."}, status=401)
+    have = [token for token in request.POST.getlist("have") if "\0" not in token]
+    return JsonResponse(observing.act(observer, **cleaned(AnswerForm(request.POST)), have=have))
 
 
 @for_members

@@ -7,13 +7,14 @@ const RETRY_MS = 2000;
 export class Outbox {
   // `page` has have(), onReply(queue, action), onRefused(message, action) and onTrouble(cause or null, message).
   constructor(url, seat, page) {
-    Object.assign(this, { url, page, key: `outbox ${url} ${seat}`, sending: false });
-    this.actions = JSON.parse(localStorage.getItem(this.key) ?? "[]");
+    Object.assign(this, { url, seat, page, key: `outbox ${url} ${seat}`, sending: false });
+    this.actions = this.#stored();
   }
 
   add(action) {
+    action.id = crypto.getRandomValues(new Uint32Array(2)).join("-");
     this.actions.push(action);
-    this.#store();
+    if (action.action !== "look") this.#store([...this.#stored(), action]);
     this.#drain();
   }
 
@@ -21,8 +22,13 @@ export class Outbox {
     return this.actions.filter(({ action }) => action !== "look");
   }
 
-  #store() {
-    if (this.unsaved.length) localStorage.setItem(this.key, JSON.stringify(this.unsaved));
+  // All of an observer's tabs share the storage, so each adds and removes single actions only.
+  #stored() {
+    return JSON.parse(localStorage.getItem(this.key) ?? "[]");
+  }
+
+  #store(actions) {
+    if (actions.length) localStorage.setItem(this.key, JSON.stringify(actions));
     else localStorage.removeItem(this.key);
   }
 
@@ -33,7 +39,7 @@ export class Outbox {
       const { status, reply } = await this.#post(this.actions[0]);
       if (reply && (status === 200 || status === 400)) {
         const done = this.actions.shift();
-        this.#store();
+        this.#store(this.#stored().filter(({ id }) => id !== done.id));
         this.page.onTrouble(null);
         if (status === 200) this.page.onReply(reply, done);
         else this.page.onRefused(reply.error, done);
@@ -47,7 +53,7 @@ export class Outbox {
   }
 
   async #post(action) {
-    const body = new URLSearchParams(action);
+    const body = new URLSearchParams({ ...action, seat: this.seat });
     for (const token of this.page.have()) body.append("have", token);
     // From the cookie, which changes when they sign in again in another tab.
     const csrf = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
