@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from django.db import connection, connections, models, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.studies import Event, Study
@@ -72,7 +73,19 @@ def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterabl
     drawn = [f for f in others if f.has_default() and callable(f.default) and not isinstance(f, models.JSONField)]
     fixed = [field for field in others if field not in drawn]
     fixed_values = [field.get_db_prep_save(field.get_default(), database) for field in fixed]
-    names = [database.ops.quote_name(name) for name in [*columns, *(field.attname for field in fixed + drawn)]]
-    statement = f"INSERT INTO {model._meta.db_table} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))})"
+    names = [*columns, *(field.attname for field in fixed + drawn)]
+    load_rows(database, model, names, [(*row, *fixed_values, *(field.default() for field in drawn)) for row in rows])
+
+
+def load_rows(
+    database: BaseDatabaseWrapper, model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Insert values that are ready for that database, in its fastest way."""
+    table = f"{database.ops.quote_name(model._meta.db_table)} ({', '.join(map(database.ops.quote_name, columns))})"
     with database.cursor() as cursor:
-        cursor.executemany(statement, [(*row, *fixed_values, *(field.default() for field in drawn)) for row in rows])
+        if database.vendor == "sqlite":
+            cursor.executemany(f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(columns))})", rows)  # type: ignore[arg-type]
+        else:
+            with database.wrap_database_errors, cursor.cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)

@@ -17,6 +17,7 @@ from django.utils import timezone
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress
+from cytoquorum.annotate.database import load_rows
 
 # Values of these kinds are the same to both engines, and make up nearly all of a large site.
 PLAIN = (models.IntegerField, models.FloatField, models.BooleanField, models.CharField, models.TextField)
@@ -77,8 +78,11 @@ def load_database(source: BaseDatabaseWrapper, progress: Progress) -> None:
         source.ensure_connection()
         connection.ensure_connection()
         source.connection.backup(connection.connection)
-    else:
+        return
+    try:
         _copy_tables(source, connection, progress)
+    except DataError as error:
+        raise InputError(f"PostgreSQL refuses a value in the backup, so no table was changed: {error}") from None
 
 
 def _copy_tables(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, progress: Progress) -> None:
@@ -89,7 +93,8 @@ def _copy_tables(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, progr
             cursor.execute(statement)
         for number, model in enumerate(tables):
             progress("Copying the tables", number, len(tables))
-            _insert(target, model, _rows(source, target, model))
+            columns = [str(field.column) for field in model._meta.concrete_fields]
+            load_rows(target, model, columns, _rows(source, target, model))
         for statement in target.ops.sequence_reset_sql(no_style(), tables):
             cursor.execute(statement)
         if target.vendor == "postgresql":
@@ -114,18 +119,3 @@ def _without_nul(value: Any) -> Any:
     if isinstance(value, list):
         return [_without_nul(inner) for inner in value]
     return value.replace("\0", "\ufffd") if isinstance(value, str) else value
-
-
-def _insert(target: BaseDatabaseWrapper, model: type[models.Model], rows: Iterator[Sequence]) -> None:
-    columns = [target.ops.quote_name(str(field.column)) for field in model._meta.concrete_fields]
-    table = f"{target.ops.quote_name(model._meta.db_table)} ({', '.join(columns)})"
-    with target.cursor() as cursor:
-        if target.vendor == "sqlite":
-            cursor.executemany(f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(columns))})", rows)
-            return
-        try:
-            with target.wrap_database_errors, cursor.copy(f"COPY {table} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
-        except DataError as error:
-            raise InputError(f"PostgreSQL refuses a value in the backup, so nothing was restored: {error}") from None
