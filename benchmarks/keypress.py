@@ -21,7 +21,8 @@ LABELS = 30
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 STOPWATCH = """
 const now = () => performance.timeOrigin + performance.now();
-const shown = () => [...document.querySelectorAll(SELECTOR)].find((one) => one.complete !== false && one.checkVisibility());
+const ready = (one) => one.complete !== false && one.checkVisibility();
+const shown = () => [...document.querySelectorAll(SELECTOR)].find(ready);
 let before;  // Potato loads a new page for each image, and so forgets this
 addEventListener("keydown", () => { before = shown(); sessionStorage.pressed = now(); }, true);
 (function watch() {

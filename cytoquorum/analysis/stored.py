@@ -30,6 +30,7 @@ def unpack(content: bytes, kind: str, version: int) -> tuple[dict[str, Any], dic
     """The description and arrays of a file made by `pack`. The caller checks their shapes and indices."""
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
+            assert archive.zip
             if sum(member.file_size for member in archive.zip.infolist()) > MOST_BYTES:
                 raise InputError(f"This file would unpack to over {MOST_BYTES / 1e9:g} GB, more than any {kind} does.")
             arrays = {name: np.asarray(archive[name]) for name in archive.files}

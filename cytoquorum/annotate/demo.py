@@ -2,6 +2,7 @@
 
 import io
 import time
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def _add_examples(study: Study, by: User, field: SimulatedField) -> None:
 
 def _cast_votes(study: Study, simulated: dict[str, SimulatedField]) -> None:
     rng = np.random.default_rng(0)
-    items = list(study.items.order_by("rank").values_list("id", "source__name", "x", "y"))
+    items: list[Any] = list(study.items.order_by("rank").values_list("id", "source__name", "x", "y"))
     likeness = np.array([simulated[field].nearest(x, y).ctc_likeness for _, field, x, y in items])
     yes, no = study.labels.values_list("id", flat=True)
     seats, votes = [], []

@@ -5,8 +5,6 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.files.base import ContentFile
-
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.folders import File, Folder, is_hidden, is_image_name, open_folder
 from cytoquorum.analysis.progress import Progress
@@ -16,6 +14,7 @@ from cytoquorum.annotate import images, items, uploads
 from cytoquorum.annotate.jobs import task
 from cytoquorum.annotate.models.jobs import Job, Queue
 from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.sources import as_source
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 MOST_LISTED = 2000
@@ -45,10 +44,8 @@ def add_upload(job: Job, progress: Progress, *, upload: str, group_column: str =
     progress("Unpacking", 0, 0)
     with uploaded_folder(study, upload) as folder:
         table_file = _items_table(folder)
-        table = None
-        if table_file:  # read first, so that a bad table changes nothing
-            with table_file.open() as opened:
-                table = read_items(ContentFile(opened.read(), table_file.name), group_column or None)
+        # Read first, so that a bad table changes nothing.
+        table = read_items(as_source(table_file), group_column or None) if table_file else None
         report = images.ImageReport()
         if folder.images or table is None:
             report = images.add_images(study=study, by=job.by, files=folder.images, progress=progress)

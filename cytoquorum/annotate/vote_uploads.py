@@ -14,6 +14,7 @@ from cytoquorum.annotate import uploads, withdrawals
 from cytoquorum.annotate.image_uploads import uploaded_folder
 from cytoquorum.annotate.jobs import task
 from cytoquorum.annotate.models.jobs import Job, Queue
+from cytoquorum.annotate.sources import as_source
 
 if TYPE_CHECKING:
     from cytoquorum.analysis.votes.assemble import Votes
@@ -24,7 +25,6 @@ MOST_CHOICES = 500
 
 def _read(folder: Folder, options: ReadOptions, progress: Progress) -> Votes:
     from cytoquorum.analysis.votes.reading import read_votes, vote_files_among
-    from cytoquorum.annotate.exporting.unpacking import in_memory
 
     progress("Reading the votes", 0, 0)
     wanted = set(vote_files_among([file.name for file in folder.others]))
@@ -33,7 +33,7 @@ def _read(folder: Folder, options: ReadOptions, progress: Progress) -> Votes:
         raise InputError("There is no table in that. Votes come as CSV, TSV, xlsx or JSON.")
     if sum(file.size for file in files) > MAX_TABLE_BYTES:
         raise InputError(f"That is over {MAX_TABLE_BYTES >> 20:,} MB of votes. Import them in several goes.")
-    return read_votes(list(map(in_memory, files)), options)
+    return read_votes(list(map(as_source, files)), options)
 
 
 @task(Queue.FILES, "Checking the votes", template="vote_imports/preview.html")

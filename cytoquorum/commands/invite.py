@@ -7,7 +7,8 @@ from cytoquorum.commands._site import open_site
 @click.argument("study")
 @click.argument("name")
 @click.option("--cohort", default="", help="The cohort of a new observer, such as students.")
-def command(study: str, name: str, cohort: str) -> None:
+@click.option("--again", is_flag=True, help="For someone who has joined and is locked out: the link takes their seat.")
+def command(study: str, name: str, cohort: str, again: bool) -> None:
     """Print the personal link with which an observer joins a study.
 
     \b
@@ -19,5 +20,7 @@ def command(study: str, name: str, cohort: str) -> None:
     from cytoquorum.annotate.addresses import full_url
 
     found = studies.find_study(study)
-    link = accounts.invite(study=found, by=None, name=name, cohort=people.known_cohort(found, cohort[:60]))
+    link = accounts.invite(
+        study=found, by=None, name=name, cohort=people.known_cohort(found, cohort[:60]), take_over=again
+    )
     click.echo(full_url(link.get_absolute_url()))

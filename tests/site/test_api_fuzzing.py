@@ -15,7 +15,8 @@ def test_no_request_breaks_the_api_or_its_schema(live_server, study, coordinator
     make_observer(study, "", user=coordinator)
     study.observers.update(unblinded=True)
     (tmp_path / "schemathesis.toml").write_text(
-        f'[parameters]\n"path.slug" = "{study.slug}"\n[phases.coverage]\nenabled = false\n[phases.stateful]\nenabled = false\n'
+        f'[parameters]\n"path.slug" = "{study.slug}"\n'
+        f"[phases.coverage]\nenabled = false\n[phases.stateful]\nenabled = false\n"
     )
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{live_server.url}/api/schema/?format=json"]
     command += ["--header", f"Authorization: Bearer {tokens.create_token(user=coordinator, name='fuzzing')}"]

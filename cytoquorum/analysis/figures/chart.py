@@ -69,10 +69,11 @@ def render(chart: Chart, kind: str = "svg") -> bytes:
     """Draw the chart as "svg", "png" (300 dpi) or "pdf"."""
     import matplotlib
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
     picture = io.BytesIO()
     with _drawing, matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        matplotlib.rcParams["axes.prop_cycle"] = matplotlib.rcsetup.cycler(color=PALETTE)
+        matplotlib.rcParams["axes.prop_cycle"] = cycler(color=PALETTE)
         warnings.filterwarnings("ignore", message="Glyph .* missing from")
         figure = Figure(figsize=chart.size, layout="constrained")
         chart.draw(figure)

@@ -65,9 +65,10 @@ def _draw(
             ink = GREY if thin[row, column] else ink
             axes.text(column, row, number, ha="center", va="center", size=8, color=ink, in_layout=False)
     else:
-        axes.scatter(*np.nonzero(thin)[::-1], s=9, c=mesh.to_rgba(values[thin]), marker="s", linewidths=0)
+        down, across = np.nonzero(thin)
+        axes.scatter(across, down, s=9, c=mesh.to_rgba(values[thin]), marker="s", linewidths=0)
     bar = figure.colorbar(mesh, label=scale, aspect=30, shrink=0.85, ticks=MaxNLocator(6, steps=[1, 2, 5, 10]))
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
 
 
 def _inks(analysis: Analysis) -> list[str]:
@@ -150,7 +151,7 @@ def label_confusion(analysis: Analysis) -> Chart:
     mixed = np.triu(pairs, 1)
     reading = "No two observers gave an item different labels."
     if mixed.any():
-        one, other = np.unravel_index(mixed.argmax(), mixed.shape)
+        one, other = divmod(int(mixed.argmax()), mixed.shape[1])
         reading = (
             f"{quoted(labels[one])} and {quoted(labels[other])} are confused most: they make up "
             f"{percent(mixed.max() / mixed.sum())} of all disagreements."
@@ -179,7 +180,7 @@ def bias_by_label(analysis: Analysis) -> Chart:
     sizes = np.where(analysis.comparisons.shared_items[:, None] >= FEWEST_ITEMS, np.abs(values), 0)
     reading = "Red is a label that an observer chooses more often than the others do, and blue less often."
     if sizes.any():
-        observer, label = np.unravel_index(sizes.argmax(), sizes.shape)
+        observer, label = divmod(int(sizes.argmax()), sizes.shape[1])
         reading += (
             f" The strongest leaning is {analysis.observers[observer]}'s, "
             f"{'toward' if values[observer, label] > 0 else 'away from'} {quoted(analysis.labels[label])}."

@@ -213,7 +213,7 @@ def against_consensus(analysis: Analysis) -> Chart:
 
     rows = [
         [analysis.observers[observer], "observer", scores.items[observer], *values[:, row]]
-        for row, observer in enumerate(who)
+        for row, observer in enumerate(who.tolist())
     ]
     rows += [[model, "model", None, *map(figures.get, SCORES)] for model, figures in models.items()]
     title = f"Observers{' and models' if models else ''} against the others' {reference}"

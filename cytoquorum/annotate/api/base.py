@@ -35,7 +35,7 @@ REFUSALS = {
 
 class Schema(AutoSchema):
     def get_operation(self, *args: Any, **kwargs: Any) -> Any:
-        operation = super().get_operation(*args, **kwargs)
+        operation: Any = super().get_operation(*args, **kwargs)
         error = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
         for status, description in REFUSALS.items() if operation else ():
             operation["responses"][status] = {

@@ -42,10 +42,10 @@ class Observers(ForCoordinators, Listing):
 
     @extend_schema(request=InvitationSerializer, responses={201: InvitationSerializer})
     def post(self, request: Any, slug: str) -> Response:
-        """Invite an observer. Send them the link: whoever opens it takes the seat of that name."""
+        """Invite an observer. Send them the link. An imported name’s votes become theirs."""
         data = self.given(InvitationSerializer)
         cohort = people.known_cohort(self.study, data["cohort"])
-        link = accounts.invite(study=self.study, by=request.user, name=data["name"], cohort=cohort)
+        link = accounts.invite(study=self.study, by=request.user, name=data["name"], cohort=cohort, take_over=False)
         invited = vars(link.observer) | {"link": full_url(link.get_absolute_url(), request)}
         return Response(InvitationSerializer(invited).data, 201)
 

@@ -162,7 +162,7 @@ class Contents:
 
         def rows() -> Iterator[list[Any]]:
             for index, item in self.items():
-                row = [self.votes.item_names[index], files.get(index), self.votes.item_groups[index]]
+                row: list[Any] = [self.votes.item_names[index], files.get(index), self.votes.item_groups[index]]
                 reason = WITHHELD if public else item.excluded_reason or WITHHELD
                 row += [item.pixel_size_um, self.splits[index], reason if self.votes.item_excluded[index] else ""]
                 row += [] if public else [item.source and item.source.name, item.x, item.y]

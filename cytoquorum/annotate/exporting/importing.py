@@ -24,12 +24,13 @@ from cytoquorum.annotate.crowds.adjudication import Decision, decisions
 from cytoquorum.annotate.database import changing, in_chunks, insert_rows, log, writing
 from cytoquorum.annotate.exporting.contents import OWN_COLUMN
 from cytoquorum.annotate.exporting.descriptions import OBSERVER_FIELDS, SETTINGS
-from cytoquorum.annotate.exporting.unpacking import Unpacked, in_memory
+from cytoquorum.annotate.exporting.unpacking import Unpacked
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.crowds import Adjudicator, Case, Crowd
 from cytoquorum.annotate.models.items import Flag, Item
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Instructions, Study
+from cytoquorum.annotate.sources import as_source
 from cytoquorum.annotate.studies import LabelDraft
 from cytoquorum.annotate.vote_imports import check_labels, import_votes
 
@@ -145,7 +146,7 @@ def _set_up(study: Study, by: User | None, export: Unpacked) -> None:
         log(study, by, "Took the settings, labels, instructions and observers from an export.")
     for label, one in zip(study.labels.all(), described["labels"], strict=True):
         for example in one["examples"]:
-            file = in_memory(export.files[example["file"]], images.MOST_BYTES)
+            file = as_source(export.files[example["file"]], images.MOST_BYTES)
             examples.add_examples(label=label, by=by, files=[(example["file"], file)], caption=example["caption"][:200])
 
 

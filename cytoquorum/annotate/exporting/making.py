@@ -55,7 +55,7 @@ def make_export(
     )
     if job or number:
         file.seek(0)
-        made.sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        made.sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         made.file = default_storage.save(f"{study.folder}/exports/{secrets.token_hex(8)}", File(file, "export"))
     with writing():
         if made.file:

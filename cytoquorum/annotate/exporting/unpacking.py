@@ -4,16 +4,15 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
-from django.core.files.base import ContentFile
-
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.folders import File, Folder
 from cytoquorum.analysis.progress import Progress, silent
 from cytoquorum.analysis.tables import read_table
-from cytoquorum.analysis.text_files import MAX_JSON_BYTES, MAX_TABLE_BYTES, read_json_records
+from cytoquorum.analysis.text_files import MAX_JSON_BYTES, read_json_records
 from cytoquorum.analysis.votes.assemble import Votes
 from cytoquorum.analysis.votes.reading import read_votes
 from cytoquorum.annotate.exporting.descriptions import FORMAT
+from cytoquorum.annotate.sources import as_source
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ def unpack(folder: Folder, progress: Progress = silent) -> Unpacked | None:
         return None
     root = min(found, key=len).removesuffix("study.json")
     files = {name.removeprefix(root): file for name, file in everything.items() if name.startswith(root)}
-    description = next(iter(read_json_records(in_memory(files["study.json"], MAX_JSON_BYTES))), None)
+    description = next(iter(read_json_records(as_source(files["study.json"], MAX_JSON_BYTES))), None)
     if not isinstance(description, dict) or "cytoquorum_export" not in description:
         return None
     if description["cytoquorum_export"] != FORMAT:
@@ -44,7 +43,7 @@ def unpack(folder: Folder, progress: Progress = silent) -> Unpacked | None:
         raise InputError(f"The export is incomplete: it has no {min(missing)}.")
 
     def rows(name: str) -> Any:
-        return read_table(in_memory(files[name]), is_header=lambda cells: cells[0] == "item")
+        return read_table(as_source(files[name]), is_header=lambda cells: cells[0] == "item")
 
     any_votes = rows("votes.csv").height > 0
     return Unpacked(
@@ -52,22 +51,15 @@ def unpack(folder: Folder, progress: Progress = silent) -> Unpacked | None:
         items=rows("items.csv").to_dicts(),
         flags=rows("flags.csv").to_dicts() if "flags.csv" in files else [],
         adjudications=rows("adjudications.csv").to_dicts() if "adjudications.csv" in files else [],
-        votes=read_votes(in_memory(files["votes.csv"])) if any_votes else None,
+        votes=read_votes(as_source(files["votes.csv"])) if any_votes else None,
         files=files,
     )
-
-
-def in_memory(file: File, limit: int = MAX_TABLE_BYTES) -> ContentFile:
-    if file.size > limit:
-        raise InputError(f"{file.name} is larger than {limit >> 20:,} MB.")
-    with file.open() as opened:
-        return ContentFile(opened.read(), file.name)
 
 
 def _checked(files: dict[str, File], progress: Progress) -> dict[str, File]:
     if "SHA256SUMS" not in files:
         raise InputError("The export is incomplete: it has no SHA256SUMS.")
-    lines = in_memory(files["SHA256SUMS"], MAX_JSON_BYTES).read().decode(errors="replace").split("\n")
+    lines = as_source(files["SHA256SUMS"], MAX_JSON_BYTES).read().decode(errors="replace").split("\n")
     wanted = {name: digest for digest, _, name in (line.rstrip("\r").partition("  ") for line in lines if line)}
     for number, (name, digest) in enumerate(wanted.items()):
         progress("Checking the export", number, len(wanted))

@@ -10,7 +10,6 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from cytoquorum.annotate import accounts, people, studies
-from cytoquorum.annotate.database import writing
 from cytoquorum.annotate.models.accounts import Link, User
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.views.access import Request, for_coordinators
@@ -23,6 +22,7 @@ class CohortForm(forms.Form):
 
 class InviteForm(CohortForm):
     names = forms.CharField(max_length=10_000)
+    take_over = forms.BooleanField(required=False)
 
 
 @for_coordinators
@@ -44,9 +44,8 @@ def overview(request: Request, study: Study) -> HttpResponse:
 def invite(request: Request, study: Study) -> HttpResponse:
     data = cleaned(InviteForm(request.POST))
     cohort = people.known_cohort(study, data["cohort"])
-    with writing():
-        for name in filter(str.strip, data["names"].splitlines()):
-            accounts.invite(study=study, by=request.user, name=name, cohort=cohort)
+    for name in filter(str.strip, data["names"].splitlines()):  # sending the list again adds nobody twice
+        accounts.invite(study=study, by=request.user, name=name, cohort=cohort, take_over=data["take_over"])
     messages.success(request, "Copy each personal link below, and send it to that person.")
     return redirect("people", study.slug)
 
