@@ -1,3 +1,4 @@
+import contextlib
 from typing import Any
 
 from django.core.management.commands import migrate
@@ -10,7 +11,8 @@ class Command(migrate.Command):
     """Django's own, which first backs up a SQLite database."""
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if options["database"] != DEFAULT_DB_ALIAS or options["plan"] or options["check_unapplied"]:
-            return super().handle(*args, **options)
-        with migrating():
-            return super().handle(*args, **options)
+        changes_the_site = options["database"] == DEFAULT_DB_ALIAS and not (
+            options["plan"] or options["check_unapplied"]
+        )
+        with migrating() if changes_the_site else contextlib.nullcontext():
+            super().handle(*args, **options)

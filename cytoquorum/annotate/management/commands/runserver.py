@@ -9,6 +9,8 @@ from cytoquorum.annotate import accounts, addresses, server, upgrading
 class Command(runserver.Command):
     """Django's own, with the workers beside it, and with scripts and styles read afresh for each request."""
 
+    addr: str
+
     def inner_run(self, *args: Any, **options: Any) -> None:
         settings.WHITENOISE_AUTOREFRESH = True
         super().inner_run(*args, **options)
