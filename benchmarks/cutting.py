@@ -3,7 +3,8 @@
 python -m benchmarks.cutting [accuracy] [speed]
 """
 
-import statistics
+import functools
+import math
 import sys
 import tempfile
 import time
@@ -20,14 +21,18 @@ from cytoquorum.analysis.imaging.finding import find_objects
 from cytoquorum.analysis.imaging.objects import FieldObject
 from cytoquorum.analysis.imaging.scale import nuclear_signal
 
-SIDE, CUTOUT, ROUNDS = 4000, 100, 3
+SIDE, CUTOUT, ROUNDS = 4000, 100, 2
 
 
-def textbook(plane: np.ndarray, diameter: float) -> list[FieldObject]:
-    """It is told the nuclei's diameter, and gets the quickest footprint for its top-hat."""
+def textbook(plane: np.ndarray, diameter: float, square: bool = False) -> list[FieldObject]:
+    """It is told the nuclei's diameter, and its top-hat gets a decomposed disc or, quicker still, a square."""
     smooth = filters.gaussian(plane.astype(np.float32), 1, preserve_range=True)
     width = 2 * round(diameter) + 1
-    flat = morphology.white_tophat(smooth, morphology.footprint_rectangle((width, width), decomposition="separable"))
+    if square:
+        footprint = morphology.footprint_rectangle((width, width), decomposition="separable")
+    else:
+        footprint = morphology.disk(width // 2, decomposition="crosses")
+    flat = morphology.white_tophat(smooth, footprint)
     mask = flat > filters.threshold_otsu(flat)
     distance = ndimage.distance_transform_edt(mask)
     peaks = feature.peak_local_max(distance, min_distance=round(diameter / 3), exclude_border=False)
@@ -54,16 +59,16 @@ def accuracy() -> None:
         print(f"| {name} |", " | ".join(f"{figure:.1%}" for figure in figures), "|")
 
 
-def textbook_cut(path: Path, out: Path, diameter: float) -> None:
+def textbook_cut(path: Path, out: Path, diameter: float, square: bool) -> None:
     pixels = tifffile.imread(path)
     padded = np.pad(pixels, ((0, 0), (CUTOUT // 2,) * 2, (CUTOUT // 2,) * 2))
     out.mkdir()
-    for number, one in enumerate(textbook(pixels[0], diameter)):
+    for number, one in enumerate(textbook(pixels[0], diameter, square)):
         cutout = padded[:, int(one.y) : int(one.y) + CUTOUT, int(one.x) : int(one.x) + CUTOUT]
         tifffile.imwrite(out / f"{number}.tif", cutout, photometric="minisblack")
 
 
-def our_cut(path: Path, out: Path, diameter: float) -> None:
+def our_cut(path: Path, out: Path) -> None:
     cytoquorum(["cut", str(path), "--size", str(CUTOUT), "--out", str(out)], standalone_mode=False)
 
 
@@ -74,18 +79,22 @@ def speed() -> None:
         plane = field.image.pixels[..., 0].astype(np.uint16) * 16
         mosaic = np.pad(plane, [(0, SIDE - length) for length in plane.shape], "symmetric")
         pixels = np.stack([mosaic, mosaic.T // 2, mosaic[::-1] // 3]) + rng.integers(0, 16, (3, SIDE, SIDE), np.uint16)
-        seconds: dict[str, list[float]] = {"our_cut": [], "textbook_cut": []}
-        for route in (our_cut, textbook_cut) * ROUNDS:
+        diameter = drawn_diameter(field)
+        routes = {
+            "ours": our_cut,
+            "textbook": functools.partial(textbook_cut, diameter=diameter, square=False),
+            "textbook with a square": functools.partial(textbook_cut, diameter=diameter, square=True),
+        }
+        seconds = dict.fromkeys(routes, math.inf)
+        for name in list(routes) * ROUNDS:
             with tempfile.TemporaryDirectory() as scratch:
                 path = Path(scratch, "field.tif")
                 tifffile.imwrite(path, pixels, imagej=True, metadata={"axes": "CYX", "Labels": ["DAPI", "CK", "CD45"]})
                 started = time.perf_counter()
-                route(path, Path(scratch, "out"), drawn_diameter(field))
-                seconds[route.__name__].append(time.perf_counter() - started)
-        ours, theirs = map(statistics.median, seconds.values())
-        print(
-            f"Nuclei of {drawn_diameter(field):.0f} px: ours {ours:.1f} s, textbook {theirs:.1f} s, {theirs / ours:.1f}×"
-        )
+                routes[name](path, Path(scratch, "out"))
+                seconds[name] = min(seconds[name], time.perf_counter() - started)
+        for name, best in seconds.items():
+            print(f"Nuclei of {diameter:.0f} pixels, {name}: {best:.1f} s ({best / seconds['ours']:.1f}×)", flush=True)
 
 
 if __name__ == "__main__":

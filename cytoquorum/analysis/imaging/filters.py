@@ -1,8 +1,12 @@
 """Small operations on (height, width) planes of float32 that the search for nuclei is made of."""
 
+from collections.abc import Callable
+
 import numpy as np
 import PIL.Image
 from scipy import ndimage
+
+BAND_PIXELS = 60_000
 
 
 def resize(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -11,17 +15,67 @@ def resize(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def blur(plane: np.ndarray, sigma: float) -> np.ndarray:
-    return ndimage.gaussian_filter(plane, sigma, truncate=3)
+    """A Gaussian filter."""
+    reach = int(3 * sigma + 0.5)
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1, dtype=np.float32) / max(float(sigma), 0.1)) ** 2)
+    weights /= weights.sum()
+
+    def down(band: np.ndarray) -> np.ndarray:
+        length = len(band) - 2 * reach
+        total = weights[reach] * band[reach : reach + length]
+        for step in range(reach):
+            total += weights[step] * (band[step : step + length] + band[2 * reach - step :][:length])
+        return total
+
+    return _in_bands(lambda band: down(down(band).T).T, plane, reach)
 
 
-def curvatures(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The Hessian's eigenvalues, larger first. Both are negative on a blob; the first is positive in a valley."""
-    p = np.pad(plane, 1, "edge")
-    across = p[1:-1, 2:] + p[1:-1, :-2] - 2 * plane
-    down = p[2:, 1:-1] + p[:-2, 1:-1] - 2 * plane
-    twist = (p[2:, 2:] + p[:-2, :-2] - p[2:, :-2] - p[:-2, 2:]) / 2
-    spread = np.sqrt((across - down) ** 2 + twist**2)
-    return (across + down + spread) / 2, (across + down - spread) / 2
+def largest_nearby(plane: np.ndarray, width: int) -> np.ndarray:
+    """The maximum in a square of an odd width around each pixel."""
+
+    def down(band: np.ndarray) -> np.ndarray:
+        covered = 1
+        while step := min(covered, width - covered):
+            band = np.maximum(band[step:], band[:-step])
+            covered += step
+        return band
+
+    return _in_bands(lambda band: down(down(band).T).T, plane, width // 2)
+
+
+def valleys(plane: np.ndarray) -> np.ndarray:
+    """The Hessian's larger eigenvalue, which is positive along a dark line."""
+
+    def larger(band: np.ndarray) -> np.ndarray:
+        across, down, twist = _hessian(band)
+        return (across + down) / 2 + np.sqrt(((across - down) / 2) ** 2 + twist**2)
+
+    return _in_bands(larger, plane, 1)
+
+
+def blobs(plane: np.ndarray) -> np.ndarray:
+    """The Hessian's determinant where the plane curves down in every direction, and elsewhere 0."""
+
+    def determinant(band: np.ndarray) -> np.ndarray:
+        across, down, twist = _hessian(band)
+        return np.maximum(across * down - twist**2, 0) * (across < 0)
+
+    return _in_bands(determinant, plane, 1)
+
+
+def _hessian(p: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    twice = 2 * p[1:-1, 1:-1]
+    twist = (p[2:, 2:] + p[:-2, :-2] - p[2:, :-2] - p[:-2, 2:]) / 4
+    return p[1:-1, 2:] + p[1:-1, :-2] - twice, p[2:, 1:-1] + p[:-2, 1:-1] - twice, twist
+
+
+def _in_bands(function: Callable[[np.ndarray], np.ndarray], plane: np.ndarray, reach: int) -> np.ndarray:
+    """Apply a filter that eats a margin of `reach` pixels. On bands that fit the cache, NumPy outruns SciPy."""
+    padded, result = np.pad(plane, reach, "symmetric"), np.empty_like(plane)
+    rows = max(8, BAND_PIXELS // plane.shape[1])
+    for top in range(0, len(plane), rows):
+        result[top : top + rows] = function(padded[top : top + rows + 2 * reach])
+    return result
 
 
 def fill_holes(mask: np.ndarray, below_area: float) -> np.ndarray:

@@ -7,7 +7,7 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 
 from cytoquorum.analysis.imaging.display import thinned
-from cytoquorum.analysis.imaging.filters import blur, curvatures, fill_holes, resize
+from cytoquorum.analysis.imaging.filters import blur, fill_holes, largest_nearby, resize, valleys
 
 # Every field is resampled until its typical nucleus is this wide. One set of lengths then serves every magnification.
 DIAMETER = 16
@@ -39,16 +39,16 @@ def break_up(signal: np.ndarray, diameter: float, sensitivity: float = 1.0) -> F
     soft -= background
     detail = sharp - soft
     noise = _noise(signal, detail) / sensitivity**0.5
-    nearby = ndimage.maximum_filter(soft, 11)
-    has_edge = ndimage.maximum_filter(detail, 11) > np.maximum(NOISE_MARGIN * noise, 0.05 * soft)  # A glow has none.
+    nearby = largest_nearby(soft, 11)
+    has_edge = largest_nearby(detail, 11) > np.maximum(NOISE_MARGIN * noise, 0.05 * soft)  # A glow has none.
     peaks = np.sort(soft[(soft == nearby) & (soft > NOISE_MARGIN * noise) & has_edge])
     # From here on, 1 is a typical nucleus. Weighting by brightness keeps a host of faint specks from setting it.
     typical = float(peaks[np.searchsorted(peaks.cumsum(), peaks.sum() / 2)] if peaks.size else np.inf)
     light, detail = sharp / typical, detail / typical
     nearby = ndimage.uniform_filter(nearby / typical, 5).clip(1e-6)
 
-    interior = ndimage.minimum_filter(soft / typical > np.maximum(0.6 * nearby, 0.3), 3)
-    pits = curvatures(blur(light, 0.7))[0][interior] / nearby[interior]
+    interior = ~largest_nearby(soft / typical <= np.maximum(0.6 * nearby, 0.3), 3)
+    pits = valleys(blur(light, 0.7))[interior] / nearby[interior]
     graininess = float(np.clip(40 * np.percentile(pits, 75), 0, 1.5)) if pits.size else 0.0
     light = blur(light, graininess)
 
@@ -56,11 +56,11 @@ def break_up(signal: np.ndarray, diameter: float, sensitivity: float = 1.0) -> F
     floor = max(0.09 / sensitivity, NOISE_MARGIN / 2 * noise / typical)
     mask = fill_holes((light > 0.42 * nearby) & (light > floor), 0.3 * NUCLEUS_AREA)
     root = blur(np.sqrt(light.clip(0) + 0.1), 1.3)
-    valley = 1.3**2 * curvatures(root)[0] / np.sqrt(nearby + 0.1)
+    valley = 1.3**2 * valleys(root) / np.sqrt(nearby + 0.1)
     # Nuclei that touch part at a neck in the outline, or along a faint dark line. Both are low in this landscape.
     cores = fill_holes(mask & (valley < 0.008), 0.3 * NUCLEUS_AREA)
     height = (blur(ndimage.distance_transform_edt(cores).astype(np.float32), 0.6) + 0.5) * root**2 * mask
-    seeds, count = ndimage.label(mask & (height == ndimage.maximum_filter(height, 3)), np.ones((3, 3)))
+    seeds, count = ndimage.label(mask & (height == largest_nearby(height, 3)), np.ones((3, 3)))
     labels = watershed(-height, seeds, mask=mask)
 
     light = light.clip(0.01)

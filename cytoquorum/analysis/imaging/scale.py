@@ -5,13 +5,13 @@ from scipy import ndimage
 from skimage.measure import label, regionprops
 
 from cytoquorum.analysis.imaging.display import is_brightfield, named_nuclear_channel, thinned
-from cytoquorum.analysis.imaging.filters import blur, curvatures, fill_holes, resize
+from cytoquorum.analysis.imaging.filters import blobs, blur, fill_holes, resize
 from cytoquorum.analysis.imaging.image import Image
 
 FALLBACK_DIAMETER = 24.0  # for an image without blobs
 STEPS_PER_OCTAVE = 3
 SHARP_EDGE = 0.15  # A slight blur changes a disc by 0.25 of its height, and a smooth hill by 0.1.
-TILE, TILES = 768, 4  # A large field is judged by its busiest tiles.
+TILE, TILES = 768, 2  # A large field is judged by its busiest tiles.
 
 
 def nuclear_signal(
@@ -131,8 +131,7 @@ def _blob_spectrum(tiles: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     strengths = []
     while min(tiles[0].shape) >= 6:
         for sigma in first * step ** np.arange(STEPS_PER_OCTAVE):
-            responses = [larger.clip(max=0) * smaller for larger, smaller in map(curvatures, tiles)]
-            strengths.append(np.mean([(r * np.sqrt(r)).mean() for r in responses]) * sigma**6)
+            strengths.append(np.mean([(r * np.sqrt(r)).mean() for r in map(blobs, tiles)]) * sigma**6)
             tiles = [blur(tile, sigma * (step**2 - 1) ** 0.5) for tile in tiles]
         tiles = [tile[::2, ::2] for tile in tiles]
     # A disc answers most at a sigma of its radius over √2.

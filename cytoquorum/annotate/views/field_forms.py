@@ -70,6 +70,7 @@ class SearchForm(forms.Form):
     keep_edges = forms.BooleanField(label="Keep nuclei that the field's edge cuts", required=False)
     brightfield = forms.NullBooleanField(
         label="Nuclei are",
+        required=False,
         widget=forms.Select(
             choices=[("", "Told from the field"), (False, "Bright (fluorescence)"), (True, "Dark (bright field)")]
         ),

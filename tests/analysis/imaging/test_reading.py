@@ -84,7 +84,16 @@ def test_a_hyperstack_is_picked_or_projected_along_the_right_axes(options):
 
 def test_channels_before_slices():
     stack = values(2, 5, 8, 9)
-    file = tiff(stack, ome=True, metadata={"axes": "CZYX", "Channel": {"Name": ["488", "DAPI"]}, "PhysicalSizeX": 250, "PhysicalSizeXUnit": "nm"})  # fmt: skip
+    file = tiff(
+        stack,
+        ome=True,
+        metadata={
+            "axes": "CZYX",
+            "Channel": {"Name": ["488", "DAPI"]},
+            "PhysicalSizeX": 250,
+            "PhysicalSizeXUnit": "nm",
+        },
+    )
     image = read_image(file, choice=StackChoice(z=2))
     assert np.array_equal(image.pixels, np.moveaxis(stack[:, 1], 0, 2))
     assert (image.channel_names, image.pixel_size_um) == (("488", "DAPI"), 0.25)
@@ -152,6 +161,12 @@ def test_a_palette_gives_colours_to_a_picture_and_numbers_to_a_mask(kind):
     picture.putpalette([9, 9, 9, 255, 0, 0, 0, 0, 255])
     assert read_image(saved(picture, kind)).pixels[1].tolist() == [[0, 0, 255], [255, 0, 0]]
     assert np.array_equal(read_labels(saved(picture, kind)), indices)
+
+
+def test_tiles_far_larger_than_the_image_are_refused():
+    file = tiff(iter([zlib.compress(b"")]), shape=(16, 16), dtype="u1", tile=(24_576, 24_576), compression="zlib")
+    with pytest.raises(InputError, match="tiles"):
+        read_header(file)
 
 
 def test_a_huge_canvas_is_refused_from_its_header():
