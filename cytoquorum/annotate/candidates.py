@@ -98,10 +98,6 @@ def _edited(field: SourceImage, objects: list[FieldObject]) -> list[FieldObject]
     return kept + [FieldObject(*place) for place, found in added if found is None]
 
 
-def _cache(field: SourceImage) -> str:
-    return f"{field.study.folder}/candidates/{field.pk}"
-
-
 def _key(field: SourceImage, settings: Settings) -> bytes:
     return hashlib.sha256(json.dumps([field.digest, field.pixel_size_um, settings.to_json()]).encode()).digest()
 
@@ -110,9 +106,9 @@ def _stored(field: SourceImage, settings: Settings) -> list[FieldObject] | None:
     if field.given:
         with default_storage.open(field.given) as file:
             return unpack(io.BytesIO(file.read()))
-    if not default_storage.exists(_cache(field)):
+    if not default_storage.exists(field.search_cache):
         return None
-    with default_storage.open(_cache(field)) as file:
+    with default_storage.open(field.search_cache) as file:
         data = file.read()
     key = _key(field, settings)
     return unpack(io.BytesIO(data.removesuffix(key))) if data.endswith(key) else None
@@ -126,5 +122,5 @@ def _search(field: SourceImage, settings: Settings, image: Image) -> list[FieldO
         objects = find_objects(image, suited).objects
     except InputError as error:
         raise InputError(f"{field.name}: {error}") from error
-    default_storage.save(_cache(field), ContentFile(pack(objects) + _key(field, settings)))
+    default_storage.save(field.search_cache, ContentFile(pack(objects) + _key(field, settings)))
     return objects

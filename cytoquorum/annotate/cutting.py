@@ -92,7 +92,7 @@ def cut_objects(
 
 def already_cut(field: SourceImage, objects: Sequence[FieldObject]) -> set[int | None]:
     """The indices of the objects on which an item is centred already."""
-    return set(nearest(objects, list(field.items.values_list("x", "y"))))
+    return set(nearest(objects, [(x or 0, y or 0) for x, y in field.items.values_list("x", "y")]))
 
 
 def object_of(item: Item) -> FieldObject:

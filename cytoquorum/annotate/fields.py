@@ -112,7 +112,7 @@ def describe_field(*, field: SourceImage, by: User | None, group: str, pixel_siz
 
 
 def remove_field(*, field: SourceImage, by: User | None) -> None:
-    study = field.study
+    study, cache = field.study, field.search_cache
     with changing(study):
         if field.items.exists():
             raise InputError("This field has cutouts in the study. Undo its cutting first.")
@@ -121,6 +121,7 @@ def remove_field(*, field: SourceImage, by: User | None) -> None:
         if not study.fields.exists() and not study.items.exclude(file="").exists():
             study.display = {}  # so that images of another kind can take its place
             study.save(update_fields=["display"])
+    default_storage.delete(cache)
     # Files are named after their content, so another row may share one.
     in_use = {file for row in study.fields.values_list("file", "overview", "thumbnail") for file in row}
     for file in {field.file, field.overview, field.thumbnail} - in_use:

@@ -99,7 +99,9 @@ def _draw(pixels: np.ndarray, display: Display, orientation: int) -> tuple[str, 
     if orientation & 4 and pixels.shape[0] == pixels.shape[1]:
         pixels = pixels.swapaxes(0, 1)
     planes = pixels.shape[2] if display.panels and pixels.shape[2] == len(display.channels) else 0
-    drawn = np.vstack(np.moveaxis(scale_channels(pixels, display), 2, 0)) if planes else composite(pixels, display)
+    drawn = (
+        np.vstack(list(np.moveaxis(scale_channels(pixels, display), 2, 0))) if planes else composite(pixels, display)
+    )
     return "data:image/png;base64," + base64.b64encode(png_bytes(drawn)).decode(), planes, factor
 
 

@@ -95,7 +95,8 @@ def propose_display(images: Iterable[Image], nucleus: int | None = None) -> Disp
     The first image sets the number of channels, and images with another number are passed over.
     `nucleus` is the nuclear channel, where the caller knows more than the channels' names tell.
     """
-    samples, noises = [], []
+    samples: list[np.ndarray] = []
+    noises = []
     for image in images:
         if not samples:
             names, is_rgb, is_picture = image.channel_names, image.is_rgb, image.is_picture

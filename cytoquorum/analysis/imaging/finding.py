@@ -72,7 +72,7 @@ def _outlines(labels: np.ndarray, numbers: np.ndarray, centres: np.ndarray) -> n
     directions = np.tile(np.stack([np.cos(angles), np.sin(angles)], axis=1), (len(centres), 1))
     starts, owners = centres.repeat(OUTLINE_CORNERS, axis=0), numbers.repeat(OUTLINE_CORNERS)
     padded = np.pad(labels, 2)
-    lengths = np.zeros(len(starts))
+    lengths: np.ndarray = np.zeros(len(starts))
     inside, length = np.arange(len(starts)), 0.5
     while inside.size:
         length += 0.5

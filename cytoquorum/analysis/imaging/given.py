@@ -63,7 +63,7 @@ def _owners(names: list[str], fields: list[str]) -> dict[str, str]:
         return {names[0]: fields[0]}
     by_bare_name = {_bare(field): field for field in fields}
     exact = {name: _bare(re.sub(r"\.(geojson|json|csv|tsv|txt|xlsx?|ods)$", "", name, flags=re.I)) for name in names}
-    owners = {}
+    owners: dict[str, str] = {}
     for spellings in ({name: _undecorated(bare) for name, bare in exact.items()}, exact):  # The exact name wins.
         matches = match_names(spellings.values(), by_bare_name)
         owners |= {name: by_bare_name[matches[spelling]] for name, spelling in spellings.items() if spelling in matches}

@@ -3,7 +3,7 @@
 import functools
 import io
 import uuid
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -53,7 +53,8 @@ def read_rows(file: IO[bytes], top: int, bottom: int) -> np.ndarray:
 
     with tifffile.TiffFile(file, name="image.tif") as tiff:
         bands = []
-        for page in tiff.series[0]:
+        pages: Any = tiff.series[0]
+        for page in pages:
             height, width, samples = page.keyframe.imagelength, page.keyframe.imagewidth, page.keyframe.samplesperpixel
             rows = range(height)[max(top, 0) : bottom]
             tiff.filehandle.seek(page.dataoffsets[0] + rows.start * page.nbytes // height)

@@ -36,6 +36,11 @@ class SourceImage(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("field", args=[self.study.slug, self.pk])
 
+    @property
+    def search_cache(self) -> str:
+        """Where the storage keeps what the last search found."""
+        return f"{self.study.folder}/candidates/{self.pk}"
+
 
 class CuttingPlan(models.Model):
     """How all of a study's fields are searched and cut."""

@@ -53,7 +53,7 @@ def sample(request: Request, study: Study, number: int) -> HttpResponse:
     display = Display.from_json(study.display)
     display = display_from(display, request.GET) if request.GET else display
     pixels = _middle(load_image(files[number]))
-    greys = np.moveaxis(scale_channels(pixels, display), 2, 0) if display.panels else []
+    greys = list(np.moveaxis(scale_channels(pixels, display), 2, 0)) if display.panels else []
     gap = np.full((len(pixels), pixels.shape[1] // 50 + 1, 3), 255, np.uint8)
     parts = [composite(pixels, display), *(part for grey in greys for part in (gap, np.dstack([grey] * 3)))]
     response = HttpResponse(png_bytes(np.hstack(parts)), content_type="image/png")
