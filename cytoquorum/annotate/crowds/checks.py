@@ -61,7 +61,8 @@ def _coming_tests(observer: Observer) -> tuple[dict[int, None], dict[int, None],
     rows = list(tests.annotate(seen=seen).values_list("item", "label", "seen"))
     _random.shuffle(rows)
     had = Counter(label for _, label, seen in rows if seen)
-    opening, later = [], []
+    opening: list[int] = []
+    later: list[int] = []
     for item, label, seen in rows:
         if not seen:
             (opening if had[label] < ENOUGH else later).append(item)

@@ -49,7 +49,8 @@ def plan(request: Request, study: Study) -> HttpResponse:
         messages.success(request, "Saved. Observers are dealt their images by this plan from now on.")
         return redirect("crowd", study.slug)
     form, labels = DealingForm(request.GET), study.labels.count()
-    chosen = form.cleaned_data if form.is_valid() else {"mode": study.mode, "planned_votes": study.planned_votes}
+    stored: dict[str, Any] = {"mode": study.mode, "planned_votes": study.planned_votes}
+    chosen = form.cleaned_data if form.is_valid() else stored
     forecast = Forecast(study)
     trade = forecast.trade(chosen["planned_votes"], blind=people.would_be_unblinded(study, request.user))
     items = forecast.items or IMAGINED_ITEMS
