@@ -22,6 +22,8 @@ def explain(error: BaseException) -> str | None:
     if is_full_disk(error):
         return FULL
     for cause in _causes(error):
+        if isinstance(cause, FileNotFoundError):  # the bucket did answer
+            return None
         if isinstance(cause, sqlite3.Error):
             return NO_DATABASE if _sqlite_code(cause) == sqlite3.SQLITE_BUSY else None
         if type(cause).__module__.partition(".")[0] in ("botocore", "boto3"):
@@ -57,7 +59,7 @@ def disk_space(request: HttpRequest) -> dict[str, Any]:
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     while error:
         yield error
-        error = error.__cause__ or error.__context__
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
 
 
 def _sqlite_code(error: BaseException) -> int:

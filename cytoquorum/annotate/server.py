@@ -1,6 +1,7 @@
 """Running the site and its workers as one process tree."""
 
 import contextlib
+import importlib
 import os
 import signal
 import subprocess
@@ -30,6 +31,7 @@ def serve(host: str, port: int, greet: Callable[[], None], queues: Sequence[str]
         )
     default_storage.entries(INTERNAL)  # a wrong bucket is better found now than at the first upload
     answer_to(host)
+    _load_rest_framework_lean()
     try:
         server = waitress.create_server(
             get_wsgi_application(),
@@ -60,6 +62,17 @@ def answer_to(host: str) -> None:
     # With no public address there is no telling by which names colleagues know this machine. Any name is safe, since
     # the site mails no links and shows nothing without a cookie or a secret link.
     settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, host if settings.PUBLIC_URL or is_loopback(host) else "*"]
+
+
+def _load_rest_framework_lean() -> None:
+    """It imports these if they happen to be installed. The API uses none, and they would take 20 MB."""
+    unused = [name for name in ("django.contrib.postgres", "pygments", "requests") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
+    try:
+        importlib.import_module("rest_framework.compat")
+    finally:
+        for name in unused:
+            del sys.modules[name]
 
 
 @contextlib.contextmanager

@@ -43,8 +43,9 @@ def test_what_is_missing_is_missing_in_the_same_way():
     assert default_storage.entries("nowhere") == ([], [])
     default_storage.delete("nowhere/file")
     for call in (default_storage.open, default_storage.size, default_storage.get_modified_time):
-        with pytest.raises(FileNotFoundError):
+        with pytest.raises(FileNotFoundError) as missing:
             call("nowhere/file")
+        assert outages.explain(missing.value) is None
 
 
 def test_removing_a_folder_spares_one_whose_name_starts_the_same():
