@@ -26,7 +26,7 @@ def details_of(folder: Folder, table: Path | None = None, group: str | None = No
 
 
 def _tables_within(folder: Folder, group: str | None) -> dict[str, ItemInfo]:
-    listed = {}
+    listed: dict[str, ItemInfo] = {}
     for file in folder.others:
         inside, slash, name = file.name.rpartition("/")
         if name.lower() in TABLE_NAMES:
