@@ -60,7 +60,7 @@ def invite(*, study: Study, by: User | None, name: str, cohort: str = "", take_o
         if observer.user_id and not take_over:
             raise InputError(
                 f"{observer.name} takes part already. Give a second person another name, or use “Personal link” "
-                "beside this one if they are locked out."
+                "beside this one (on the command line, --again) if they are locked out."
             )
         link = live_links().filter(kind=Link.Kind.INVITE, observer=observer).first()
         if link is None:

@@ -67,13 +67,13 @@ class StudyVotes:
 
 
 def load_votes(study: Study, *, item_ids: Collection[int] | None = None) -> StudyVotes:
-    """Read the votes on all items, or on a few. Held-back items and incomplete imports are not part of a study."""
+    """Read the votes on all items, or on a few. An incomplete import is not part of a study."""
     study = Study.objects.get(pk=study.pk)
     plans = dict(study.imports.filter(state=Import.State.COMPLETE).values_list("id", "planned_votes"))
-    items = study.items.filter(held_back=False).order_by("id")
+    items = study.items.order_by("id")
     votes = study.votes.all()
     if item_ids is not None:
-        items = Item.objects.filter(pk__in=item_ids, held_back=False).order_by("id")
+        items = Item.objects.filter(pk__in=item_ids).order_by("id")
         votes = Vote.objects.filter(item__in=[0, *item_ids])  # Django has no SQL for an empty list
     columns = "id", "item", "observer", "label", "kind", "corrects", "imported", "seconds", "cast_at", "sure"
     # Straight from the cursor into floats, with NULL as NaN: model instances would take 30 times as long.

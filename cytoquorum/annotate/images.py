@@ -44,9 +44,7 @@ class ImageReport:
         return [f"Added {self.added:,} images.{there}", *self.duplicates, *self.clashes, *self.unreadable]
 
 
-def add_images(
-    *, study: Study, by: User | None, files: Sequence[File], held_back: bool = False, progress: Progress = silent
-) -> ImageReport:
+def add_images(*, study: Study, by: User | None, files: Sequence[File], progress: Progress = silent) -> ImageReport:
     """Make an item of each file, or give its image to the item of that name that has only votes so far."""
     if not files:
         raise InputError("There are no images in that. cytoquorum reads PNG, JPEG and TIFF files.")
@@ -77,7 +75,7 @@ def add_images(
         else:
             digest_of[name.casefold()], name_with[digest] = digest, name
             details = {"file": store_image(study, data), "digest": digest, "pixel_size_um": image.pixel_size_um}
-            return Item(pk=imageless.get(name), study=study, name=name, held_back=held_back, **details)
+            return Item(pk=imageless.get(name), study=study, name=name, **details)
         return None
 
     for start in range(0, len(files), CHUNK):

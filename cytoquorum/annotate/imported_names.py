@@ -3,7 +3,7 @@
 import random
 from collections.abc import Collection
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Least
 
 from cytoquorum.analysis.errors import InputError
@@ -19,8 +19,9 @@ CHUNK = 900
 
 
 def imported_observers(study: Study) -> QuerySet[Observer]:
-    votes = Vote.objects.filter(observer=OuterRef("pk"), imported__state=Import.State.COMPLETE)
-    return study.observers.filter(Exists(votes))
+    """Those whom an import names. Its report says so, where asking the votes would walk millions of them."""
+    reports = study.imports.filter(state=Import.State.COMPLETE).values_list("report", flat=True)
+    return study.observers.filter(pk__in={pk for report in reports for pk in report.get("observers", {}).values()})
 
 
 def rename(*, observer: Observer, by: User | None, name: str) -> None:

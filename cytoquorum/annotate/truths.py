@@ -31,7 +31,7 @@ def set_truth(*, study: Study, by: User | None, source: Source, name: str) -> di
     """Replace the study's truth with an `item,label` table, and say how well it fits the study."""
     truth = read_truth(source)
     labels = list(study.labels.all())
-    items = list(study.items.filter(held_back=False).values_list("name", flat=True))
+    items = list(study.items.values_list("name", flat=True))
     no_votes = np.empty(0, dtype=np.int32)
     found = truth_labels(truth, VoteTable(items, [], [label.name for label in labels], no_votes, no_votes, no_votes))
     matched = int(np.count_nonzero(found >= 0))

@@ -34,7 +34,6 @@ class Match:
     without_image: int  # items
     already_there: int
     conflicts: int  # votes by someone who has another vote on that item in the study
-    held_back: int
     planned_votes: int  # the fewest with which every new vote counts
 
     @cached_property
@@ -53,7 +52,6 @@ class Match:
                 f"{plural(self.conflicts, 'vote')} will not count, since the same observer has an earlier one on that "
                 "item in the study. To replace the votes of an earlier import, undo it first.",
             ),
-            (self.held_back, f"Left out {self.held_back:,}: the item is held back for a model to label."),
         ]
         return [sentence for applies, sentence in sentences if applies]
 
@@ -64,7 +62,7 @@ def match_votes(study: Study | None, votes: Votes, options: ReadOptions, as_expo
     found = {what: Coded.of(rows[what]).names for what in NAMES}
     found["observer"].sort(key=natural_key)
     found["label"] = list(dict.fromkeys([*votes.table.labels, *filter(None, found["label"])]))
-    items = {row[0]: row[1:] for row in study.items.values_list("name", "file", "held_back")} if study else {}
+    items = dict(study.items.values_list("name", "file")) if study else {}
     known = {
         "item": match_names(found["item"], items),
         "observer": _known_names(study, "observers", found["observer"], set(options.map_observer.values())),
@@ -77,8 +75,6 @@ def match_votes(study: Study | None, votes: Votes, options: ReadOptions, as_expo
             raise InputError(f"The {what} “{long[:50]}…” has a name of more than {LONGEST[what]} characters.")
     rows = rows.with_columns(pl.col(what).replace(known[what]) for what in NAMES)
 
-    read = rows.height
-    rows = rows.filter(~pl.col("item").is_in([name for name, (_, held_back) in items.items() if held_back]))
     stored = _stored_rows(study)
     fresh = _not_yet_stored(rows, stored)
     earlier = stored.filter("regular").select("item", "observer").unique().with_columns(earlier=True)
@@ -89,10 +85,9 @@ def match_votes(study: Study | None, votes: Votes, options: ReadOptions, as_expo
         rows=fresh.with_columns(kind=_kinds(study, fresh, new, planned, as_exported)),
         names=names,
         new=new,
-        without_image=sum(not items.get(name, ("",))[0] for name in names["item"].values()),
+        without_image=sum(not items.get(name) for name in names["item"].values()),
         already_there=rows.height - fresh.height,
         conflicts=int(fresh["conflict"].sum()),
-        held_back=read - rows.height,
         planned_votes=planned,
     )
 

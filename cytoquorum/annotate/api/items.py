@@ -34,7 +34,7 @@ class Items(ForCoordinators, Listing):
     parser_classes = [MultiPartParser]
 
     def get(self, request: Any, slug: str) -> Response:
-        return self.page(self.study.items.filter(held_back=False))
+        return self.page(self.study.items.all())
 
     @extend_schema(request=UploadSerializer, responses={202: JobSerializer})
     def post(self, request: Any, slug: str) -> Response:

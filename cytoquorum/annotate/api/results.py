@@ -100,9 +100,7 @@ class Consensus(Counted, Listing):
     @by_cohort
     def get(self, request: Any, slug: str) -> Response:
         """Each item's result. The best estimate needs all the votes at once, so it is in the exports."""
-        return self.page(
-            self.study.items.filter(held_back=False, excluded_reason="").only("id", "study"), self._verdicts
-        )
+        return self.page(self.study.items.filter(excluded_reason="").only("id", "study"), self._verdicts)
 
     def _verdicts(self, items: list[Item]) -> list[dict[str, Any]]:
         count = self.count({item.pk for item in items})

@@ -38,7 +38,7 @@ def keep_up(crowd: Crowd) -> None:
 def review(job: Job, progress: Progress) -> None:
     study = job.study
     events = study.events.count()
-    ids = list(study.items.filter(held_back=False).order_by("id").values_list("id", flat=True))
+    ids = list(study.items.order_by("id").values_list("id", flat=True))
     for start in range(0, len(ids), READ_AT_ONCE):
         progress("Counting their votes", start, len(ids))
         _review_part(study, ids[start : start + READ_AT_ONCE])

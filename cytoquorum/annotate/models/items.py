@@ -9,8 +9,8 @@ from cytoquorum.annotate.models.fields import SourceImage
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Study
 
-# An item can be shown to observers when it has an image and nothing keeps it back.
-SHOWABLE = Q(excluded_reason="", held_back=False) & ~Q(file="")
+# An item can be shown to observers when it has an image and is not excluded.
+SHOWABLE = Q(excluded_reason="") & ~Q(file="")
 
 
 def random_rank() -> int:
@@ -30,7 +30,6 @@ class Item(models.Model):
     y = models.FloatField(null=True)
     outline = models.JSONField(null=True)  # the object's, in the source
     excluded_reason = models.TextField(blank=True)
-    held_back = models.BooleanField(default=False)  # there for a model to label, and not (yet) for observers
     rank = models.IntegerField(default=random_rank)  # items are dealt from the lowest rank up
     block = models.PositiveIntegerField(null=True)  # None until the first observer gets that far
     # In crowd mode: 0 if it may want a vote, None if it wants none, else the time at which others' hold on it lapses.

@@ -33,7 +33,7 @@ def overview(request: Request, study: Study) -> HttpResponse:
         "excluded": ~Q(excluded_reason=""),
         "imageless": Q(file=""),
     }
-    shown = study.items.filter(filters.get(request.GET.get("show", ""), Q()), held_back=False)
+    shown = study.items.filter(filters.get(request.GET.get("show", ""), Q()))
     if search := request.GET.get("search", "").replace("\0", "").strip():
         shown = shown.filter(Q(name__icontains=search) | Q(group__iexact=search))
     context = {
