@@ -20,7 +20,7 @@ MIGRATION_LOCK = 2**40  # beyond the numbers that `database.lock` uses
 
 def upgrade() -> None:
     """Create or upgrade the tables. Any number of processes may start at once."""
-    if is_behind(connection):
+    if is_behind(connection) or "annotate" in MigrationExecutor(connection).loader.unmigrated_apps:
         call_command("migrate", run_syncdb=True, verbosity=0)
 
 
@@ -29,7 +29,7 @@ def is_behind(database: BaseDatabaseWrapper) -> bool:
     loader = executor.loader
     if any(app == "annotate" and (app, name) not in loader.disk_migrations for app, name in loader.applied_migrations):
         raise InputError("This data was written by a later version of cytoquorum. Upgrade cytoquorum to open it.")
-    return bool(executor.migration_plan(loader.graph.leaf_nodes())) or "annotate" in loader.unmigrated_apps
+    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
 
 
 @contextlib.contextmanager
