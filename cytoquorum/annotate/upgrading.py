@@ -20,8 +20,8 @@ MIGRATION_LOCK = 2**40  # beyond the numbers that `database.lock` uses
 
 def upgrade() -> None:
     """Create or upgrade the tables. Any number of processes may start at once."""
-    if is_behind(connection) or "annotate" in MigrationExecutor(connection).loader.unmigrated_apps:
-        call_command("migrate", run_syncdb=True, verbosity=0)
+    if is_behind(connection):
+        call_command("migrate", verbosity=0)
 
 
 def is_behind(database: BaseDatabaseWrapper) -> bool:

@@ -46,7 +46,7 @@ def sqlite_file(path: Path) -> Iterator[BaseDatabaseWrapper]:
 
 
 def migrate(database: BaseDatabaseWrapper) -> None:
-    call_command("migrate", database=database.alias, run_syncdb=True, verbosity=0, skip_checks=True)
+    call_command("migrate", database=database.alias, verbosity=0, skip_checks=True)
 
 
 def copy_sqlite(source: BaseDatabaseWrapper, path: Path) -> None:
