@@ -56,8 +56,6 @@ def analysis_of(count: Count, *, models: bool = True, **settings: Any) -> Analys
     table, groups = table_of(given), count.groups
     positive = next((label.name for label in votes.labels if label.positive), None)
     left_out = np.unique(votes.observer[given & (count.reasons == Reason.OBSERVER_LEFT_OUT)])
-    # Then the limit to state is that for the votes that there are, as for a table on the command line.
-    ended_short = count.final.all() and count.consensus.votes.max(initial=0) < study.planned_votes
 
     def with_everyone() -> Analysis:
         """Counted afresh, since the votes that took their places in the plan would no longer count."""
@@ -68,7 +66,7 @@ def analysis_of(count: Count, *, models: bool = True, **settings: Any) -> Analys
         "positive": positive,
         "ordered": study.ordered_labels,
         "cutoff": (study.cutoff or None) if positive is not None and any(groups) else None,
-        "planned": None if ended_short else study.planned_votes,
+        "planned": study.planned_votes,
         "final": count.final,
         "cannot_judge": count.cannot_judge,
         "groups": groups if any(groups) else None,

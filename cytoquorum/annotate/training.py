@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from cytoquorum.annotate.classifiers.features import Material
 
 DEBOUNCE_SECONDS = 3
-REST = 3  # after a training, wait this many times as long as it took
+REST = 3  # after a training, wait this many times as long as it took,
+LONGEST_REST_SECONDS = 20  # but the first one also measures every image, and says little about the next
 MOST_SECOND_LOOKS = 200
 
 
@@ -79,7 +80,7 @@ def retrain_paper(job: Job, progress: Progress) -> None:
 
 
 def _after_rest(started: float) -> datetime:
-    return timezone.now() + timedelta(seconds=REST * (time.monotonic() - started))
+    return timezone.now() + timedelta(seconds=min(REST * (time.monotonic() - started), LONGEST_REST_SECONDS))
 
 
 def _forget_failures(job: Job) -> None:

@@ -56,6 +56,10 @@ class Analysis:
         self._kept = np.array([name not in settings.left_out for name in table.observers], dtype=bool)
         in_counting = np.array([counting is None or cohort in counting for cohort in self.cohort_of], dtype=bool)
         self.table = by_observers(table, self._kept & in_counting)  # the votes that count
+        is_over = settings.planned is not None and settings.final is not None and settings.final.all()
+        if is_over and np.bincount(self.table.item).max(initial=0) < (settings.planned or 0):
+            # It ended short of its plan, so the limit to state is that for the votes that there are.
+            self.settings = dataclasses.replace(settings, planned=None)
 
     def but(self, **changes: Any) -> "Analysis":
         """The same votes under other settings, such as one more observer left out."""

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 from django import template
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
@@ -40,9 +40,6 @@ def full_url(context: Any, path: str) -> str:
 @register.simple_tag(takes_context=True)
 def study_link(context: Any, name: str, text: str) -> str:
     """A link in the study's menu, marked while the visitor is on that page or below it."""
-    try:
-        url, here = reverse(name, args=[context["study"].slug]), context["request"].path
-    except NoReverseMatch:
-        return ""
+    url, here = reverse(name, args=[context["study"].slug]), context["request"].path
     current = here == url or (name != "study" and here.startswith(url))
     return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if current else "false", text)
