@@ -22,7 +22,8 @@ LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 STOPWATCH = """
 const now = () => performance.timeOrigin + performance.now();
 const ready = (one) => one.complete !== false && one.checkVisibility();
-const shown = () => [...document.querySelectorAll(SELECTOR)].find(ready);
+const content = (one) => one && (one.src ?? one.getContext("2d").getImageData(0, 50, 100, 1).data.join());
+const shown = () => content([...document.querySelectorAll(SELECTOR)].find(ready));
 let before;  // Potato loads a new page for each image, and so forgets this
 addEventListener("keydown", () => { before = shown(); sessionStorage.pressed = now(); }, true);
 (function watch() {

@@ -38,8 +38,9 @@ def fsync_ms() -> float:
 
 def ours(items: int, seconds: float) -> dict[str, Any]:
     with running_site(items) as site:
-        result = {"items": items, "memory_at_start_mib": potato.memory_mib(site.pid)}
         browsers = [Browser(site, link) for link in site.observers]
+        browsers[0].call("/")
+        result = {"items": items, "memory_at_start_mib": potato.memory_mib(site.pid)}
         result["alone"] = potato.alone(Browser.vote, browsers[0], 100)
         result["together"] = potato.together(Browser.vote, browsers, seconds, items)
         result["memory_after_mib"] = potato.memory_mib(site.pid)

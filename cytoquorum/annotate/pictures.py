@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 LONGEST_SIDE = 1024  # of what an observer is sent
 WIDER = 3  # how many cutouts wide the view of an object's surroundings is
-KEPT_BYTES = 24 * 2**20
+KEPT_BYTES = 16 * 2**20
 
 # A panel works through the same block of items at about the same time, so most pictures were drawn a moment ago.
 _kept: collections.OrderedDict[tuple[str, Display, int], tuple[str, int, int]] = collections.OrderedDict()

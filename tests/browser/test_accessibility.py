@@ -20,9 +20,11 @@ def pages_from(client, *starts):
     found, waiting = {}, list(starts)
     while waiting:
         path = waiting.pop()
+        if path in THIRD_PARTY:
+            continue
         match = resolve(path)
         kind = match.route, *(value for value in match.kwargs.values() if isinstance(value, str))
-        if kind in found or path in THIRD_PARTY or "." in path or "download" in path:
+        if kind in found or "." in path or "download" in path:
             continue
         reply = client.get(path)
         is_page = reply.status_code == 200 and reply["Content-Type"].startswith("text/html")

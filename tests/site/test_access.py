@@ -6,6 +6,7 @@ import uuid
 import pytest
 from django.urls import URLResolver, get_resolver
 
+from cytoquorum.annotate.config import api
 from tests.build import make_observer, make_study, make_user, sign_in, vote_all
 
 # A URL needs a rule here, and its view must declare the same one. The first pattern that matches decides.
@@ -21,7 +22,7 @@ RULES = [
 
 
 def routes(patterns=None, prefix=""):
-    for entry in get_resolver().url_patterns if patterns is None else patterns:
+    for entry in get_resolver(api.URLCONF).url_patterns if patterns is None else patterns:
         if isinstance(entry, URLResolver):
             yield from routes(entry.url_patterns, prefix + str(entry.pattern))
         else:

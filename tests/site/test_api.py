@@ -9,6 +9,7 @@ from django.core.management import call_command
 from django.test import Client
 
 from cytoquorum.annotate import accounts, tokens
+from cytoquorum.annotate.config.api import URLCONF
 from tests.build import make_observer, make_study, make_user, noise_png, run_jobs, vote_all
 from tests.site.test_access import addresses
 
@@ -129,7 +130,7 @@ def test_a_refusal_is_one_sentence_and_changes_nothing(api, coordinator, body, m
 
 def test_the_schema_is_valid_openapi(db):
     schema = io.StringIO()
-    call_command("spectacular", "--validate", "--fail-on-warn", stdout=schema)
+    call_command("spectacular", "--validate", "--urlconf", URLCONF, "--fail-on-warn", stdout=schema)
     assert "/api/observe/{slug}/turns/" in schema.getvalue()
 
 

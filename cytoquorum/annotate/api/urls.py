@@ -5,6 +5,7 @@ from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
 from cytoquorum.annotate.api import errors, exports, items, members, models, observing, results, studies
+from cytoquorum.annotate.config import urls as site
 
 of_a_study = [
     path("", studies.OneStudy.as_view()),
@@ -27,7 +28,7 @@ of_a_study = [
     path("exports/<int:id>/", exports.ExportFile.as_view()),
 ]
 
-urlpatterns = [
+calls = [
     path("", TemplateView.as_view(template_name="api/browse.html"), name="api"),
     path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("studies/", studies.Studies.as_view()),
@@ -37,3 +38,5 @@ urlpatterns = [
     path("observe/<slug:slug>/turns/", observing.Turns.as_view()),
     path("<path:path>", errors.no_such_call),
 ]
+
+urlpatterns = [path("api/", include(calls)), *site.urlpatterns]  # error pages link to the site

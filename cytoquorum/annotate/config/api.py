@@ -1,6 +1,11 @@
 """Settings of the REST API."""
 
+from collections.abc import Callable
 from importlib.metadata import version
+
+from django.http import HttpRequest, HttpResponse
+
+URLCONF = "cytoquorum.annotate.api.urls"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -19,5 +24,17 @@ SPECTACULAR_SETTINGS = {
     "VERSION": version("cytoquorum"),
     "COMPONENT_SPLIT_REQUEST": True,
     "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_URLCONF": URLCONF,
     "POSTPROCESSING_HOOKS": [],
 }
+
+
+def load_api_when_called(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """The API's libraries take up to 30 MB, which a site that never calls it is spared."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path_info.startswith("/api/"):
+            request.urlconf = URLCONF  # type: ignore[attr-defined]
+        return respond(request)
+
+    return middleware

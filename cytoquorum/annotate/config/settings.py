@@ -38,7 +38,6 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "axes",
     "django_htmx",
-    "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
@@ -48,6 +47,7 @@ MIDDLEWARE = [
     "cytoquorum.annotate.config.static.StaticFiles",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "cytoquorum.annotate.config.api.load_api_when_called",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

@@ -1,4 +1,4 @@
-"""Where each module of views is mounted."""
+"""Where each module of views is mounted. The API adds its own addresses: see `api.py`."""
 
 from django.urls import include, path
 
@@ -39,7 +39,6 @@ STUDY_PAGES = [
 ]
 
 urlpatterns = [
-    path("api/", include("cytoquorum.annotate.api.urls")),
     *[path("observe/<slug:slug>/", include(module)) for module in (observe, viewer)],
     *[path("", include(module)) for module in (accounts, links, studies, deleting, volunteers, tokens)],
     *[path("studies/<slug:slug>/", include(module)) for module in STUDY_PAGES],
