@@ -3,13 +3,7 @@
 from collections.abc import Iterable
 
 from cytoquorum.analysis.errors import InputError
-
-
-def listing(names: Iterable[str], most: int = 20) -> str:
-    """Quote names for a message, cutting a long list short."""
-    names = list(names)
-    shown = ", ".join(f"“{name[:80]}”" for name in names[:most])
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+from cytoquorum.analysis.wording import quoted_list
 
 
 class ChoiceNeeded(InputError):
@@ -23,4 +17,4 @@ class ChoiceNeeded(InputError):
         self.choices = choices if isinstance(choices, dict) else {choice: choice for choice in choices}
         flag = "--" + option.replace("_", "-")
         how = f"{flag}, once for each" if several else flag
-        super().__init__(f"{question} Choose with {how}: {listing(self.choices.values(), most=40)}.")
+        super().__init__(f"{question} Choose with {how}: {quoted_list(self.choices.values(), most=40)}.")

@@ -16,7 +16,6 @@ from cytoquorum.analysis.agreement.analysis import Analysis, analyze
 from cytoquorum.analysis.agreement.consensus import DEFAULT_ALPHA
 from cytoquorum.analysis.agreement.stopped import stopped_settings
 from cytoquorum.analysis.agreement.stopping import stopping_boundary
-from cytoquorum.analysis.choices import listing
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.figures.chart import Chart
 from cytoquorum.analysis.progress import Progress, silent
@@ -32,6 +31,7 @@ from cytoquorum.analysis.votes.exported import with_its_study
 from cytoquorum.analysis.votes.options import ReadOptions
 from cytoquorum.analysis.votes.reading import read_votes
 from cytoquorum.analysis.votes.report import ReadReport
+from cytoquorum.analysis.wording import quoted_list
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def analyze_votes(
         intervals=intervals,
     )
     if not len(analysis.table):
-        raise InputError(f"No votes are left to analyse. The observers are {listing(table.observers)}.")
+        raise InputError(f"No votes are left to analyse. The observers are {quoted_list(table.observers)}.")
     if stopped_early is not None:
         if (boundary := stopping_boundary(stopped_early, max(len(table.labels), 2), alpha)) is None:
             raise InputError(f"Early stopping can settle nothing with at most {stopped_early} votes for an item.")

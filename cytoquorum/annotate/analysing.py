@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from cytoquorum.analysis.agreement.analysis import Analysis, analyze
-from cytoquorum.analysis.report.wording import counted
 from cytoquorum.analysis.votes.table import VoteTable
+from cytoquorum.analysis.wording import counted
 from cytoquorum.annotate import truths
 from cytoquorum.annotate.classifiers.latest import models_as_observers
 from cytoquorum.annotate.counting import CANNOT_JUDGE, Count, Reason, StudyVotes, count_votes

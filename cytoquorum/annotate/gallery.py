@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cytoquorum.analysis import stored
 from cytoquorum.analysis.agreement.consensus import NO_LABEL, STATUSES
-from cytoquorum.analysis.report.wording import listed, percent
+from cytoquorum.analysis.wording import listed, percent
 from cytoquorum.annotate.analysing import count_for
 from cytoquorum.annotate.counting import CANNOT_JUDGE, Count, Reason, load_votes
 from cytoquorum.annotate.models.items import Flag, Item

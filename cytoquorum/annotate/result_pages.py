@@ -24,7 +24,7 @@ from cytoquorum.analysis.report.observer_page import observer_page
 from cytoquorum.analysis.report.panel_sections import observers_section
 from cytoquorum.analysis.report.sections import SECTIONS
 from cytoquorum.analysis.report.summary import summary
-from cytoquorum.analysis.report.wording import counted, listed
+from cytoquorum.analysis.wording import counted, listed
 from cytoquorum.annotate import gallery
 from cytoquorum.annotate.analysing import analysis_of, count_for, not_counted
 from cytoquorum.annotate.charts import pixel_size

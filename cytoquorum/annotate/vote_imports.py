@@ -6,12 +6,11 @@ from typing import Any
 import polars as pl
 from django.db import connection
 
-from cytoquorum.analysis.choices import listing
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress, silent
 from cytoquorum.analysis.votes.assemble import Votes
 from cytoquorum.analysis.votes.options import ReadOptions
-from cytoquorum.analysis.votes.report import plural
+from cytoquorum.analysis.wording import counted, quoted_list
 from cytoquorum.annotate import people, studies, withdrawals
 from cytoquorum.annotate.counting import Reason
 from cytoquorum.annotate.database import changing, in_chunks, insert_rows, log, writing
@@ -59,7 +58,7 @@ def import_votes(
     if match.rows.is_empty():
         return [*lines, "There was nothing to add."]
 
-    name = listing((file.name for file in votes.report.files), 3)
+    name = quoted_list((file.name for file in votes.report.files), 3)
     rows = match.rows if as_exported else match.rows.with_columns(final=True)
     # Being final belongs to an import, so an export with both kinds of vote makes two.
     sizes = dict(rows["final"].value_counts().sort("final", descending=True).iter_rows())
@@ -99,22 +98,22 @@ def import_votes(
                 batch.state, batch.planned_votes = Import.State.COMPLETE, study.planned_votes if final else 0
                 batch.report |= report
                 batch.save()
-            log(study, by, f"Imported {plural(rows.height, 'vote')} from {name}.")
+            log(study, by, f"Imported {counted(rows.height, 'vote')} from {name}.")
     except BaseException:  # a cancelled job and Ctrl-C too
         for batch in batches.values():
             withdrawals.abandon(batch=batch)
         raise
     catch_up(study, set(first.report["observers"].values()), progress)
     if report["plan_after"] != report["plan_before"]:
-        lines.append(f"The study now plans {plural(study.planned_votes, 'vote')} for each item, so that all count.")
-    return [*lines, f"Added {plural(rows.height, 'vote')}."]
+        lines.append(f"The study now plans {counted(study.planned_votes, 'vote')} for each item, so that all count.")
+    return [*lines, f"Added {counted(rows.height, 'vote')}."]
 
 
 def check_labels(study: Study, new: list[str], allowed: bool) -> None:
     drafts = studies.label_drafts(study)
     if new and drafts and not allowed:
         raise InputError(
-            f"The votes use {listing(new)}, but the study's labels are {listing(draft.name for draft in drafts)}. "
+            f"The votes use {quoted_list(new)}, but the study's labels are {quoted_list(draft.name for draft in drafts)}. "
             f"Say which is which with --map-label “{new[0]}={drafts[0].name}”, or add them with --add-labels."
         )
     studies.check_labels([*drafts, *map(LabelDraft, new)])

@@ -14,8 +14,8 @@ from cytoquorum.analysis.votes.assemble import Votes
 from cytoquorum.analysis.votes.formats.long import YES_OR_NO
 from cytoquorum.analysis.votes.names import label_key, match_names, natural_key
 from cytoquorum.analysis.votes.options import ReadOptions
-from cytoquorum.analysis.votes.report import plural
 from cytoquorum.analysis.votes.spellings import Coded
+from cytoquorum.analysis.wording import counted
 from cytoquorum.annotate import people
 from cytoquorum.annotate.counting import CANNOT_JUDGE, Reason, count_votes, load_votes
 from cytoquorum.annotate.models.studies import Study
@@ -42,14 +42,14 @@ class Match:
         return ruled_out["cohort"].unique().sort().to_list()
 
     def lines(self) -> list[str]:
-        new = ", ".join(plural(len(names), what) for what, names in self.new.items() if names)
+        new = ", ".join(counted(len(names), what) for what, names in self.new.items() if names)
         sentences = [
             (new, f"New to the study: {new}."),
             (self.without_image, f"Items with no image yet: {self.without_image:,}. Images can be added later."),
-            (self.already_there, f"Already in the study, and not added again: {plural(self.already_there, 'vote')}."),
+            (self.already_there, f"Already in the study, and not added again: {counted(self.already_there, 'vote')}."),
             (
                 self.conflicts,
-                f"{plural(self.conflicts, 'vote')} will not count, since the same observer has an earlier one on that "
+                f"{counted(self.conflicts, 'vote')} will not count, since the same observer has an earlier one on that "
                 "item in the study. To replace the votes of an earlier import, undo it first.",
             ),
         ]

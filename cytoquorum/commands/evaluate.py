@@ -94,18 +94,18 @@ def read_study(
     import numpy as np
 
     from cytoquorum.analysis.agreement.consensus import find_consensus
-    from cytoquorum.analysis.choices import listing
     from cytoquorum.analysis.cutouts.measuring import choose_recipe, measure
     from cytoquorum.analysis.cutouts.study import Panel, gather
     from cytoquorum.analysis.imaging.folders import open_folder
     from cytoquorum.analysis.votes.names import label_key, match_names
     from cytoquorum.analysis.votes.reading import read_votes
+    from cytoquorum.analysis.wording import quoted_list
 
     read = read_votes(list(votes), read_options)
     table = read.table
     spelling = {label_key(label): label for label in table.labels}
     if positive and label_key(positive) not in spelling:
-        raise InputError(f"There is no label “{positive}”. The labels are {listing(table.labels)}.")
+        raise InputError(f"There is no label “{positive}”. The labels are {quoted_list(table.labels)}.")
     with open_folder(images) as folder:
         cutouts, details = describe_files(folder, items, group)
         groups = [info.group if info and not random_folds else "" for info in details]
@@ -113,8 +113,8 @@ def read_study(
         matches = match_names(table.items, place)
         if not matches:
             raise InputError(
-                f"No item in the votes matches an image. The votes name {listing(table.items, 3)}; "
-                f"the images are {listing(place, 3)}."
+                f"No item in the votes matches an image. The votes name {quoted_list(table.items, 3)}; "
+                f"the images are {quoted_list(place, 3)}."
             )
         file_of = np.array([place.get(matches.get(item, ""), -1) for item in table.items])
         panel = Panel.of(
@@ -134,7 +134,7 @@ def read_study(
             among=file_of >= 0,
         )
     if lacking := [item for item in table.items if item not in matches]:
-        data.labelled.notes.append(f"Left out for lack of an image: {listing(lacking, 3)}.")
+        data.labelled.notes.append(f"Left out for lack of an image: {quoted_list(lacking, 3)}.")
     return data
 
 

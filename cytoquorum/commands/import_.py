@@ -122,8 +122,8 @@ def _open_study(
     slug: str, votes: "Votes | None", options: ReadOptions, positive: str | None, may_create: bool
 ) -> "Study":
     """Find the study, or create it with the votes' labels and their number of votes for each item."""
-    from cytoquorum.analysis.choices import listing
     from cytoquorum.analysis.votes.names import label_key
+    from cytoquorum.analysis.wording import quoted_list
     from cytoquorum.annotate import studies
     from cytoquorum.annotate.models.studies import Study
     from cytoquorum.annotate.vote_matching import match_votes
@@ -134,7 +134,7 @@ def _open_study(
     known = [*labels, *(study.labels.values_list("name", flat=True) if study else [])]
     if positive and label_key(positive) not in map(label_key, known):
         raise InputError(
-            f"There is no label “{positive}”. The labels are: {listing(dict.fromkeys(known)) or 'none yet'}."
+            f"There is no label “{positive}”. The labels are: {quoted_list(dict.fromkeys(known)) or 'none yet'}."
         )
     if study:
         return study

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cytoquorum.analysis.agreement.consensus import DEFAULT_ALPHA
-from cytoquorum.analysis.choices import listing
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.votes.table import VoteTable
+from cytoquorum.analysis.wording import quoted_list
 
 if TYPE_CHECKING:
     from cytoquorum.analysis.agreement.analysis import Analysis
@@ -59,7 +59,9 @@ class Settings:
         if not 0 < self.alpha < 1:
             raise InputError(f"α must lie between 0 and 1, not {self.alpha}.")
         if self.positive is not None and self.positive not in table.labels:
-            raise InputError(f"The positive label “{self.positive}” is not among the labels: {listing(table.labels)}.")
+            raise InputError(
+                f"The positive label “{self.positive}” is not among the labels: {quoted_list(table.labels)}."
+            )
         if self.ordered and len(table.labels) > MOST_GRADES:
             raise InputError(f"Up to {MOST_GRADES} labels can be ordered, and these votes have {len(table.labels)}.")
         if self.cutoff is not None and (self.positive is None or not any(self.groups or ())):
@@ -73,7 +75,7 @@ class Settings:
         known = set(table.observers)
         for name in (*self.left_out, *self.experts):
             if name not in known:
-                raise InputError(f"There is no observer “{name}”. Choose from {listing(table.observers)}.")
+                raise InputError(f"There is no observer “{name}”. Choose from {quoted_list(table.observers)}.")
         for name in ("final", "cannot_judge", "settled", "given_up", "groups", "truth"):
             values = getattr(self, name)
             if values is not None and len(values) != len(table.items):

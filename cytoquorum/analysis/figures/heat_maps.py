@@ -13,7 +13,7 @@ from cytoquorum.analysis.agreement.consensus import NO_LABEL
 from cytoquorum.analysis.agreement.observers import FEWEST_ITEMS
 from cytoquorum.analysis.agreement.pairs import shared_and_alike
 from cytoquorum.analysis.figures.chart import GREY, INK, VERMILION, Chart, short
-from cytoquorum.analysis.report.wording import counted, percent, quoted
+from cytoquorum.analysis.wording import counted, percent, quoted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,7 +9,7 @@ from cytoquorum.analysis.agreement.arrays import cross_count
 from cytoquorum.analysis.agreement.consensus import CONSENSUS, DISPUTED, PROVISIONAL, STATUSES, TOO_FEW
 from cytoquorum.analysis.agreement.groups import GroupCounts
 from cytoquorum.analysis.figures.chart import BLUE, GREY, INK, ORANGE, SKY, VERMILION, Chart, short
-from cytoquorum.analysis.report.wording import counted, percent, quoted
+from cytoquorum.analysis.wording import counted, percent, quoted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

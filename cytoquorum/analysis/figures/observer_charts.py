@@ -11,7 +11,7 @@ from cytoquorum.analysis.agreement.observers import FEWEST_ITEMS
 from cytoquorum.analysis.agreement.pairs import count_differences, shared_and_alike
 from cytoquorum.analysis.figures.chart import BLACK, BLUE, GREEN, GREY, INK, ORANGE, PURPLE, VERMILION, Chart, short
 from cytoquorum.analysis.report import sentences
-from cytoquorum.analysis.report.wording import percent, quoted
+from cytoquorum.analysis.wording import percent, quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,7 +11,7 @@ from cytoquorum.analysis.agreement.groups import CALLS, INDETERMINATE, NEGATIVE,
 from cytoquorum.analysis.figures import item_charts
 from cytoquorum.analysis.report.blocks import COUNT, NUMBER, SHARE, SIGNED, TEXT, Section, Table, written
 from cytoquorum.analysis.report.panel_sections import Column, observer_table
-from cytoquorum.analysis.report.wording import counted, listed, percent, quoted
+from cytoquorum.analysis.wording import counted, listed, percent, quoted
 
 SURE = 0.95
 TRUTH_SCORES = {"accuracy": "Accuracy", "precision": "Precision", "recall": "Sensitivity", "specificity": "Specificity"}

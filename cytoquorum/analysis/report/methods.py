@@ -9,7 +9,7 @@ from cytoquorum.analysis.agreement.consensus import CONSENSUS, DISPUTED, chance_
 from cytoquorum.analysis.agreement.observers import OUTLIER_RULE
 from cytoquorum.analysis.agreement.resampling import RESAMPLES
 from cytoquorum.analysis.report.blocks import NUMBER, SHARE, written
-from cytoquorum.analysis.report.wording import counted, listed, quoted
+from cytoquorum.analysis.wording import counted, listed, quoted
 
 # By the way that the paragraph cites each.
 REFERENCES = {

@@ -13,8 +13,8 @@ from cytoquorum.analysis.figures.chart import BLUE, GREY, Chart, short
 from cytoquorum.analysis.report import sentences
 from cytoquorum.analysis.report.blocks import COUNT, SHARE, TEXT, Section, Table
 from cytoquorum.analysis.report.further_sections import split
-from cytoquorum.analysis.report.wording import counted, percent, quoted
 from cytoquorum.analysis.votes.table import VoteTable
+from cytoquorum.analysis.wording import counted, percent, quoted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,7 +12,7 @@ from cytoquorum.analysis.agreement.pairs import median_and_max
 from cytoquorum.analysis.figures import heat_maps, item_charts, observer_charts
 from cytoquorum.analysis.report import sentences
 from cytoquorum.analysis.report.blocks import COUNT, NUMBER, SHARE, SIGNED, TENTHS, TEXT, Section, Table
-from cytoquorum.analysis.report.wording import counted, quoted
+from cytoquorum.analysis.wording import counted, quoted
 
 Column = tuple[str, str, Any]  # heading, style, and a value for each of the table's observers
 

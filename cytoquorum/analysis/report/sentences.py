@@ -14,7 +14,7 @@ from cytoquorum.analysis.agreement.consensus import (
 )
 from cytoquorum.analysis.agreement.observers import FEWEST_ITEMS, Outlier, can_be_judged
 from cytoquorum.analysis.report.blocks import NUMBER, written
-from cytoquorum.analysis.report.wording import counted, listed, percent, quoted
+from cytoquorum.analysis.wording import counted, listed, percent, quoted
 
 # Landis and Koch's (1977) words, by the kappa that each goes up to.
 KAPPA_WORDS = {0.0: "no better than chance", 0.2: "slight", 0.4: "fair", 0.6: "moderate", 0.8: "substantial"}

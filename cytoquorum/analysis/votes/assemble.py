@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cytoquorum.analysis.choices import listing
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.votes import spellings
 from cytoquorum.analysis.votes.formats.found import NO_LABEL, Found
@@ -17,6 +16,7 @@ from cytoquorum.analysis.votes.options import ReadOptions
 from cytoquorum.analysis.votes.report import FileReport, ReadReport
 from cytoquorum.analysis.votes.spellings import Coded
 from cytoquorum.analysis.votes.table import VoteTable
+from cytoquorum.analysis.wording import quoted_list
 
 REPEAT = "repeat"
 MAX_LABELS = 200
@@ -65,7 +65,7 @@ def assemble(files: Sequence[tuple[str, Found]], options: ReadOptions) -> Votes:
     report.left_out = {reason: count for reason, count in left_out.most_common() if count}
     if not rows["counts"].any():
         why = "".join(f" Left out {count:,}: {reason}." for reason, count in report.left_out.items())
-        raise InputError(f"There are no votes in {listing(name for name, _ in files)}.{why}")
+        raise InputError(f"There are no votes in {quoted_list(name for name, _ in files)}.{why}")
     return _votes(rows, is_repeat, {"item": item, "observer": observer, "label": label}, options, report)
 
 
@@ -152,7 +152,7 @@ def _votes(
         codes[column] = new[old]
     if len(names["label"]) > MAX_LABELS:
         raise InputError(
-            f"The votes hold {len(names['label']):,} different labels, such as {listing(names['label'], 3)}, and the "
+            f"The votes hold {len(names['label']):,} different labels, such as {quoted_list(names['label'], 3)}, and the "
             f"most is {MAX_LABELS}. If that is the wrong column, name the right one with --label-column."
         )
 

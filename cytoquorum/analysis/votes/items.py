@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from cytoquorum.analysis.choices import ChoiceNeeded, listing
+from cytoquorum.analysis.choices import ChoiceNeeded
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.tables import read_table
 from cytoquorum.analysis.text_files import Source, name_of
 from cytoquorum.analysis.votes import columns
 from cytoquorum.analysis.votes.names import MISSING, label_key, match_names
 from cytoquorum.analysis.votes.spreadsheet_habits import without_habits
+from cytoquorum.analysis.wording import quoted_list
 
 if TYPE_CHECKING:
     import numpy as np
@@ -79,7 +80,7 @@ def read_truth(source: Source, item_column: Sequence[str] = ()) -> dict[str, str
     others = [header for header in table.columns if header not in item]
     label = columns.first(others, columns.TRUTH + columns.LABEL + columns.LABEL_OR_OTHER)
     if label is None and len(others) != 1:
-        raise InputError(f"{name} needs a column “label”. It has {listing(table.columns)}.")
+        raise InputError(f"{name} needs a column “label”. It has {quoted_list(table.columns)}.")
     labels = table[label or others[0]].to_list()
     spelling = _one_spelling(labels)
     truth: dict[str, str] = {}
@@ -101,14 +102,14 @@ def truth_labels(truth: dict[str, str], table: VoteTable) -> NDArray[np.int32]:
     matches = match_names(table.items, truth)
     if not matches:
         raise InputError(
-            f"The truth names none of the items that have votes. It has {listing(truth, 3)}; "
-            f"the votes have {listing(table.items, 3)}."
+            f"The truth names none of the items that have votes. It has {quoted_list(truth, 3)}; "
+            f"the votes have {quoted_list(table.items, 3)}."
         )
     known = {label_key(label): index for index, label in enumerate(table.labels)}
     codes = {label: known.get(label_key(label), len(table.labels)) for label in set(truth.values())}
     if min(codes.values()) == len(table.labels):
         raise InputError(
-            f"The truth has the labels {listing(sorted(codes))}, but the votes have {listing(table.labels)}. "
+            f"The truth has the labels {quoted_list(sorted(codes))}, but the votes have {quoted_list(table.labels)}. "
             "Make them agree (on the command line, --map-label does that)."
         )
     return np.array([codes[truth[matches[item]]] if item in matches else -1 for item in table.items], dtype=np.int32)
@@ -120,7 +121,7 @@ def _item_column(table: pl.DataFrame, name: str) -> str:
     except ChoiceNeeded:
         item = None
     if item is None:
-        raise InputError(f"{name} needs a column “item”, with each item's name. It has {listing(table.columns)}.")
+        raise InputError(f"{name} needs a column “item”, with each item's name. It has {quoted_list(table.columns)}.")
     return item
 
 

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from cytoquorum.analysis.wording import counted
+
 
 @dataclass(frozen=True)
 class FileReport:
@@ -29,12 +31,12 @@ class ReadReport:
             f"{self.files[0].name} ({self.files[0].format})" if len(self.files) == 1 else f"{len(self.files)} files"
         )
         lines = [
-            f"Read {plural(self.votes, 'vote')} by {plural(self.observers, 'observer')} "
-            f"on {plural(self.items, 'item')} from {source}."
+            f"Read {counted(self.votes, 'vote')} by {counted(self.observers, 'observer')} "
+            f"on {counted(self.items, 'item')} from {source}."
         ]
         if self.repeats:
             lines.append(
-                f"{plural(self.repeats, 'repeat')} of an item by the same observer: "
+                f"{counted(self.repeats, 'repeat')} of an item by the same observer: "
                 "the first label counts, and the others measure self-agreement."
             )
         lines += [f"Left out {count:,}: {reason}." for reason, count in self.left_out.items()]
@@ -42,7 +44,3 @@ class ReadReport:
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cytoquorum.analysis.choices import listing
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.tables import read_table
 from cytoquorum.analysis.text_files import Source, name_of
@@ -15,8 +14,8 @@ from cytoquorum.analysis.votes import columns
 from cytoquorum.analysis.votes.items import MISSING, read_items, read_truth, truth_labels
 from cytoquorum.analysis.votes.names import label_key, match_names
 from cytoquorum.analysis.votes.options import ReadOptions
-from cytoquorum.analysis.votes.report import plural
 from cytoquorum.analysis.votes.table import VoteTable
+from cytoquorum.analysis.wording import counted, quoted_list
 
 COHORT = ["cohort", "group", "role", "experience"]
 
@@ -27,7 +26,7 @@ def find(wanted: Iterable[Any], names: Sequence[str], kind: str) -> list[str]:
     for text in [wanted] if isinstance(wanted, str) else map(str, wanted):
         matches = {text} if text in names else {name for name in names if label_key(name) == label_key(text)}
         if len(matches) != 1:
-            there = f"Choose from {listing(names)}." if names else "These votes have none."
+            there = f"Choose from {quoted_list(names)}." if names else "These votes have none."
             raise InputError(f"There is no {kind} “{text}”. {there}")
         found += matches
     return found
@@ -39,7 +38,7 @@ def in_numeric_order(table: VoteTable) -> VoteTable:
         labels = sorted(table.labels, key=lambda label: float(label.replace(",", ".").replace("−", "-")))
     except ValueError:
         raise InputError(
-            f"The order of the labels {listing(table.labels)} is not known. List them, lowest first, with --labels."
+            f"The order of the labels {quoted_list(table.labels)} is not known. List them, lowest first, with --labels."
         ) from None
     return with_labels(table, labels)
 
@@ -78,17 +77,17 @@ def groups_of(
     matches = match_names(table.items, group_of)
     if not matches:
         raise InputError(
-            f"The items table names none of the items that have votes. It has {listing(group_of, 3)}; "
-            f"the votes have {listing(table.items, 3)}."
+            f"The items table names none of the items that have votes. It has {quoted_list(group_of, 3)}; "
+            f"the votes have {quoted_list(table.items, 3)}."
         )
     found = [group_of[matches[item]] if item in matches else "" for item in table.items]
     if not any(found):
         notes.append("The items table gives no groups. Name their column with --group.")
         return None
     if ungrouped := found.count(""):
-        notes.append(f"In no group, and so in no group's count: {plural(ungrouped, 'item')}.")
+        notes.append(f"In no group, and so in no group's count: {counted(ungrouped, 'item')}.")
     if unvoted := len(group_of.keys() - matches.values()):
-        notes.append(f"Listed without a vote, and so in no group's count: {plural(unvoted, 'item')}.")
+        notes.append(f"Listed without a vote, and so in no group's count: {counted(unvoted, 'item')}.")
     return found
 
 
@@ -105,9 +104,9 @@ def cohorts_of(table: VoteTable, cohorts: Any, notes: list[str]) -> dict[str, st
         if (observer := known.get(name) or known.get(label_key(name))) and found.setdefault(observer, cohort) != cohort:
             raise InputError(f"“{name}” is in two cohorts, “{found[observer]}” and “{cohort}”. Keep one.")
     if not found:
-        raise InputError(f"The cohorts name none of the observers, who are {listing(table.observers)}.")
+        raise InputError(f"The cohorts name none of the observers, who are {quoted_list(table.observers)}.")
     if without := [name for name in table.observers if name not in found]:
-        notes.append(f"Not in the table of cohorts: {listing(without, 5)}.")
+        notes.append(f"Not in the table of cohorts: {quoted_list(without, 5)}.")
     return found
 
 
@@ -117,6 +116,6 @@ def _read_cohorts(source: Source) -> list[tuple[str, str]]:
     cohort = columns.first(table.columns, COHORT)
     if observer is None or cohort is None:
         raise InputError(
-            f"{name_of(source)} needs the columns “observer” and “cohort”. It has {listing(table.columns)}."
+            f"{name_of(source)} needs the columns “observer” and “cohort”. It has {quoted_list(table.columns)}."
         )
     return [(name, text) for name, text in table.select(observer, cohort).iter_rows() if text.casefold() not in MISSING]

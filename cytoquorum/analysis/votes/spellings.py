@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cytoquorum.analysis.choices import listing
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.votes.names import IMAGE_ENDING, label_key, match_names, natural_key
+from cytoquorum.analysis.wording import quoted_list
 
 MAX_NAME_LENGTH = 1000
 
@@ -66,7 +66,7 @@ def merge_labels(
     wanted = {key(name): name for name in declared}
     if declared and (unknown := sorted({name for name in spelling.values() if name and key(name) not in wanted})):
         raise InputError(
-            f"The votes hold {listing(unknown)}, which --labels does not list. Add it, or use --map-label."
+            f"The votes hold {quoted_list(unknown)}, which --labels does not list. Add it, or use --map-label."
         )
     spelling = {old: wanted.get(key(old), new) for old, new in spelling.items()}
     _note_merges(spelling, "labels", notes)
@@ -152,7 +152,7 @@ def _user_mapping(column: Coded, mapping: Mapping[str, str], what: str) -> dict[
     for old, new in mapping.items():
         if label_key(old) not in by_key and old != new:
             raise InputError(
-                f"There is no {what} “{old}” to rename. The votes have {listing(filter(None, column.names))}."
+                f"There is no {what} “{old}” to rename. The votes have {quoted_list(filter(None, column.names))}."
             )
         renames |= dict.fromkeys(by_key[label_key(old)], new.strip())
     return renames | {old: new.strip() for old, new in mapping.items()}

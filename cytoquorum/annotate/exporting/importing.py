@@ -17,7 +17,7 @@ from django.utils import timezone
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.display import Display
 from cytoquorum.analysis.progress import Progress, silent
-from cytoquorum.analysis.votes.report import plural
+from cytoquorum.analysis.wording import counted
 from cytoquorum.annotate import examples, images, studies
 from cytoquorum.annotate.crowds import options as crowd_options
 from cytoquorum.annotate.crowds.adjudication import Decision, decisions
@@ -67,7 +67,7 @@ def import_export(*, slug: str, by: User | None, export: Unpacked, progress: Pro
     for chunk in in_chunks(new, 2000):
         with changing(study):
             insert_rows(Item, ITEM_FIELDS, chunk)
-    lines.append(f"Added {plural(len(new), 'item')}.")
+    lines.append(f"Added {counted(len(new), 'item')}.")
     awaited = [name for name in study.items.filter(file="").values_list("name", flat=True) if name in pictures]
     if awaited:
         files = [dataclasses.replace(pictures[name], name=name) for name in awaited]

@@ -2,10 +2,11 @@
 
 import polars as pl
 
-from cytoquorum.analysis.choices import ChoiceNeeded, listing
+from cytoquorum.analysis.choices import ChoiceNeeded
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.votes import columns
 from cytoquorum.analysis.votes.formats.found import Found, VoteFile
+from cytoquorum.analysis.wording import quoted_list
 
 LONG, ONE_OBSERVER, EXPORT = "long table", "one observer's table", "cytoquorum export"
 EXPORT_COLUMNS = ("reason", "kind", "instructions_version", "unblinded", "display_changed", "sure", "final")
@@ -29,7 +30,7 @@ def read(table: pl.DataFrame, file: VoteFile, item: list[str], observer: str | N
     for target, words in {"seconds": columns.SECONDS, "cast_at": columns.CAST_AT, "cohort": ["cohort"]}.items():
         if header := columns.first(others, words):
             wanted[target] = table[header]
-    notes = [f"Items are in {listing(item)} and labels in “{label}”."]
+    notes = [f"Items are in {quoted_list(item)} and labels in “{label}”."]
     notes += [f"Observers are in “{observer}”." if observer else f"The observer is named after the file: “{owner}”."]
     counts = _counts(table, name, others)
     if counts is None:
@@ -71,7 +72,7 @@ def _counts(table: pl.DataFrame, name: str, others: list[str]) -> pl.Series | No
     unknown = sorted(text for text, counts in meaning.items() if counts is None)
     says_why = is_export(others)
     if unknown and says_why:
-        raise InputError(f"In {name}, “{header}” must be yes or no, but holds {listing(unknown, 3)}.")
+        raise InputError(f"In {name}, “{header}” must be yes or no, but holds {quoted_list(unknown, 3)}.")
     if unknown or (not says_why and all(text.isdigit() for text in meaning)):
         return None  # counts of something else
     return table[header].replace_strict(meaning, return_dtype=pl.Boolean)

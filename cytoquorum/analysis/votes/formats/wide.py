@@ -4,10 +4,11 @@ import re
 
 import polars as pl
 
-from cytoquorum.analysis.choices import ChoiceNeeded, listing
+from cytoquorum.analysis.choices import ChoiceNeeded
 from cytoquorum.analysis.votes import columns
 from cytoquorum.analysis.votes.formats.found import Found
 from cytoquorum.analysis.votes.names import MISSING, label_key
+from cytoquorum.analysis.wording import quoted_list
 
 MOST_LABELS = 30  # a column with more values than this is not taken for an observer unless it is named
 NOT_AN_OBSERVER = re.compile(
@@ -25,18 +26,18 @@ def read(table: pl.DataFrame, name: str, item: list[str], observers: list[str]) 
         _refuse_shared_names(table, name, item, observers)
     names = columns.joined(item) if item else (pl.int_range(pl.len()) + 1).cast(pl.String)
     rows = _stack(table, names, observers).rename({"row": "item", "column": "observer"})
-    notes = [f"Items are in {listing(item)}." if item else "Items are numbered by their row."]
-    notes.append(f"The observers' columns are {listing(observers)}.")
+    notes = [f"Items are in {quoted_list(item)}." if item else "Items are numbered by their row."]
+    notes.append(f"The observers' columns are {quoted_list(observers)}.")
     used = {*item, *observers}
     if others := [header for header in table.columns if header not in used]:
-        notes.append(f"Not read as votes: {listing(others)}.")
+        notes.append(f"Not read as votes: {quoted_list(others)}.")
     return Found("wide table", rows, notes=notes)
 
 
 def read_turned(table: pl.DataFrame, observer: str, items: list[str]) -> Found:
     """One row for each observer, as a survey form gives."""
     rows = _stack(table, columns.joined([observer]), items).rename({"row": "observer", "column": "item"})
-    notes = [f"Observers are in “{observer}”. The items' columns are {listing(items, 5)}."]
+    notes = [f"Observers are in “{observer}”. The items' columns are {quoted_list(items, 5)}."]
     return Found("table with a row for each observer", rows.select("item", "observer", "label"), notes=notes)
 
 
@@ -126,5 +127,5 @@ def _refuse_shared_names(table: pl.DataFrame, name: str, item: list[str], observ
         return
     others = [header for header in others if not NOT_AN_OBSERVER.search(columns.key(header))]
     if any(table[[*item, header]].n_unique() > items for header in others):
-        question = f"In {name}, several rows have the same {listing(item)}. Which columns together name an item?"
+        question = f"In {name}, several rows have the same {quoted_list(item)}. Which columns together name an item?"
         raise ChoiceNeeded(question, "item_column", [*item, *others], several=True)

@@ -1,6 +1,6 @@
 """Small helpers for sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import SupportsFloat
 
 
@@ -13,6 +13,13 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     """Such as "A, B and C", or "A, B and 40 more"."""
     names = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most + 1 else list(names)
     return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
+
+
+def quoted_list(names: Iterable[str], most: int = 20) -> str:
+    """Quote names for a message, cutting a long list short."""
+    names = list(names)
+    shown = ", ".join(f"“{name[:80]}”" for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def percent(share: float) -> str:
