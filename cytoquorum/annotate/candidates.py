@@ -7,9 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
-
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.display import Display
 from cytoquorum.analysis.imaging.image import Image
@@ -22,6 +19,7 @@ from cytoquorum.annotate.jobs import task
 from cytoquorum.annotate.models.fields import CuttingPlan, SourceImage
 from cytoquorum.annotate.models.jobs import Job, Queue
 from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.storage.base import default_storage
 
 MOST_CLICKS = 5000
 
@@ -104,12 +102,10 @@ def _key(field: SourceImage, settings: Settings) -> bytes:
 
 def _stored(field: SourceImage, settings: Settings) -> list[FieldObject] | None:
     if field.given:
-        with default_storage.open(field.given) as file:
-            return unpack(io.BytesIO(file.read()))
+        return unpack(io.BytesIO(default_storage.read(field.given)))
     if not default_storage.exists(field.search_cache):
         return None
-    with default_storage.open(field.search_cache) as file:
-        data = file.read()
+    data = default_storage.read(field.search_cache)
     key = _key(field, settings)
     return unpack(io.BytesIO(data.removesuffix(key))) if data.endswith(key) else None
 
@@ -122,5 +118,5 @@ def _search(field: SourceImage, settings: Settings, image: Image) -> list[FieldO
         objects = find_objects(image, suited).objects
     except InputError as error:
         raise InputError(f"{field.name}: {error}") from error
-    default_storage.save(field.search_cache, ContentFile(pack(objects) + _key(field, settings)))
+    default_storage.write(field.search_cache, pack(objects) + _key(field, settings))
     return objects

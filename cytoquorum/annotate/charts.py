@@ -5,12 +5,10 @@ import secrets
 from collections.abc import Iterable, Sequence
 from typing import Any, TypedDict
 
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
-
 from cytoquorum.analysis.figures.chart import Chart, render
 from cytoquorum.analysis.tables import write_csv
 from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.storage.base import default_storage
 
 KINDS = ("svg", "png", "csv")
 PIXELS_PER_INCH = 96
@@ -46,7 +44,7 @@ def store(study: Study, chart: Chart, *, png: bool = True, reveals_votes: bool =
     if png:
         files["png"] = render(chart, "png")
     for kind, content in files.items():
-        default_storage.save(file_name(study, stored["shelf"], stored["key"], kind), ContentFile(content))
+        default_storage.write(file_name(study, stored["shelf"], stored["key"], kind), content)
     return stored
 
 

@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.display import Display, propose_display
@@ -24,6 +22,7 @@ from cytoquorum.annotate.database import changing, in_chunks, log
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.items import Item
 from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.storage.base import default_storage
 
 MOST_PIXELS = 4096 * 4096
 MOST_BYTES = 256 * 2**20
@@ -94,14 +93,13 @@ def store_image(study: Study, data: bytes) -> str:
     digest = hashlib.sha256(data).hexdigest()
     name = f"{study.folder}/images/{digest[:2]}/{digest}"
     if not (default_storage.exists(name) and default_storage.size(name) == len(data)):
-        default_storage.save(name, ContentFile(data))
+        default_storage.write(name, data)
     return name
 
 
 def load_image(file: str) -> Image:
     """An item's pixels at full depth, from `Item.file`."""
-    with default_storage.open(file) as stored:
-        return read_image(io.BytesIO(stored.read()))
+    return read_image(io.BytesIO(default_storage.read(file)))
 
 
 def pixel_digest(pixels: np.ndarray) -> str:

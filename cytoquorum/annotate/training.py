@@ -132,13 +132,15 @@ def _store_models(material: "Material", data: "TrainingData", evaluation: "Evalu
     folder = f"{material.study.folder}/models/{uuid.uuid4().hex}"
     models = train_models(data.recipe, data.rows, data.labelled, evaluation, revision=material.study.revision)
     for name, model in models.items():
-        files.write(f"{folder}/{name}{MODEL_SUFFIX}", model.to_bytes())
+        default_storage.write(f"{folder}/{name}{MODEL_SUFFIX}", model.to_bytes())
 
     item_ids, labels = material.count.item_ids[data.items], data.labelled.labels
     id_of = {label.name: label.pk for label in material.count.votes.labels}
     label_ids = np.array([id_of[label] for label in labels])
     answers = {name: label_ids[found.label] for name, found in evaluation.answers.items()}
-    files.write(f"{folder}/{latest.ANSWERS}", stored.pack(*latest.ANSWERS_FORMAT, {}, {"items": item_ids, **answers}))
+    default_storage.write(
+        f"{folder}/{latest.ANSWERS}", stored.pack(*latest.ANSWERS_FORMAT, {}, {"items": item_ids, **answers})
+    )
 
     forest, machine = evaluation.answers["rf"], evaluation.answers["svm"]
     evaluation.summary["best"] = evaluation.best

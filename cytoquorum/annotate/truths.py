@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
 from cytoquorum.analysis.errors import InputError
@@ -23,6 +21,7 @@ from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.jobs import Job, Queue
 from cytoquorum.annotate.models.results import Truth
 from cytoquorum.annotate.models.studies import Label, Study
+from cytoquorum.annotate.storage.base import default_storage
 
 FORMAT = 1
 
@@ -40,7 +39,7 @@ def set_truth(*, study: Study, by: User | None, source: Source, name: str) -> di
     known = {label_key(label.name): label.pk for label in labels}
     ids = {text: known.get(label_key(text)) for text in set(truth.values())}
     content = json.dumps({"format": FORMAT, "labels": ids, "items": truth}).encode()
-    file = default_storage.save(f"{study.folder}/truth-{secrets.token_hex(8)}.json", ContentFile(content))
+    file = default_storage.write(f"{study.folder}/truth-{secrets.token_hex(8)}.json", content)
     with changing(study):
         before = Truth.objects.filter(study=study).first()
         Truth.objects.update_or_create(study=study, defaults={"name": name[:255], "file": file, "items": matched})

@@ -16,7 +16,6 @@ from datetime import timedelta
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from cytoquorum.analysis.errors import InputError
@@ -49,7 +48,7 @@ def store_part(*, study: Study, upload: str, number: int, pieces: list[tuple[int
         raise InputError("One upload can hold up to 80 GB. Add the files in several goes.")
     if sum(size for _, _, size in pieces) != len(data):
         raise InputError(INCOMPLETE)
-    default_storage.save(f"{_folder(study, upload)}/{number}", ContentFile(json.dumps(pieces).encode() + b"\n" + data))
+    default_storage.write(f"{_folder(study, upload)}/{number}", json.dumps(pieces).encode() + b"\n" + data)
 
 
 @contextlib.contextmanager

@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
 from cytoquorum.analysis.cutouts.features import FEATURES_VERSION, SAMPLE, Recipe, paper_recipe
@@ -25,6 +24,7 @@ from cytoquorum.annotate.crowds.ordering import random_share
 from cytoquorum.annotate.database import writing
 from cytoquorum.annotate.models.classifiers import Retraining
 from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.storage.base import default_storage
 
 # The paper's forest takes about a minute to cross-validate on this many, and holds up other training meanwhile.
 MOST_PAPER_ITEMS = 1500
@@ -53,7 +53,7 @@ def stored_file(name: str, file: str) -> File:
 
 
 def _open(file: str) -> io.BytesIO:
-    return io.BytesIO(files.read(file))
+    return io.BytesIO(default_storage.read(file))
 
 
 def cutouts_of(study: Study) -> dict[int, StoredCutout]:
@@ -159,4 +159,4 @@ def _save(name: str, recipe_digest: str, known: dict[str, tuple[NDArray, bool]])
     content = io.BytesIO()
     rows, unscaled = [row for row, _ in known.values()], [flag for _, flag in known.values()]
     np.savez(content, recipe=recipe_digest, keys=list(known), rows=rows, unscaled=unscaled)
-    files.write(name, content.getvalue())
+    default_storage.write(name, content.getvalue())

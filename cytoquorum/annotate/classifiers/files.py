@@ -1,21 +1,8 @@
-"""What the classifiers keep in the storage."""
+"""Digests and summaries, in the form in which the classifiers store them."""
 
 import hashlib
 import json
 from typing import Any
-
-from django.core.files.base import ContentFile
-
-from cytoquorum.annotate.storage.base import default_storage
-
-
-def read(name: str) -> bytes:
-    with default_storage.open(name) as file:
-        return file.read()
-
-
-def write(name: str, content: bytes) -> None:
-    default_storage.save(name, ContentFile(content))
 
 
 def digest(*parts: Any) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress
 from cytoquorum.annotate import images, studies
-from cytoquorum.annotate.classifiers import files
 from cytoquorum.annotate.counting import count_votes, load_votes
 from cytoquorum.annotate.database import changing, in_chunks, log, writing
 from cytoquorum.annotate.jobs import task
@@ -14,6 +13,7 @@ from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.items import Item
 from cytoquorum.annotate.models.jobs import Job, Queue
 from cytoquorum.annotate.models.studies import Label, Study
+from cytoquorum.annotate.storage.base import default_storage
 
 COPIED = ("name", "digest", "group", "pixel_size_um", "columns")
 
@@ -51,7 +51,7 @@ def copy_items(job: Job, progress: Progress, *, item_ids: list[int]) -> dict[str
         copies = [
             Item(
                 study=study,
-                file=item.file and images.store_image(study, files.read(item.file)),
+                file=item.file and images.store_image(study, default_storage.read(item.file)),
                 **{field: getattr(item, field) for field in COPIED},
             )
             for item in Item.objects.filter(study=study.parent, pk__in=chunk)

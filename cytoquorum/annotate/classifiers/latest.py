@@ -12,13 +12,13 @@ from cytoquorum.analysis.cutouts.names import MODEL_NAMES, MODEL_SUFFIX
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress
 from cytoquorum.annotate import charts
-from cytoquorum.annotate.classifiers import files
 from cytoquorum.annotate.counting import Count
 from cytoquorum.annotate.database import writing
 from cytoquorum.annotate.jobs import task
 from cytoquorum.annotate.models.classifiers import Retraining, Training
 from cytoquorum.annotate.models.jobs import Job, Queue
 from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.storage.base import default_storage
 
 ANSWERS, ANSWERS_FORMAT = "held-out.npz", ("list of answers", 1)
 
@@ -32,7 +32,7 @@ def model_file(study: Study, name: str = "") -> tuple[Training, bytes]:
     trained = training(study)
     if trained is None or trained.summary is None:
         raise InputError("This study has no trained model yet.")
-    return trained, files.read(f"{trained.folder}/{name or trained.summary['best']}{MODEL_SUFFIX}")
+    return trained, default_storage.read(f"{trained.folder}/{name or trained.summary['best']}{MODEL_SUFFIX}")
 
 
 def models_as_observers(count: Count) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def models_as_observers(count: Count) -> dict[str, Any]:
     scores = {}
     if trained:
         with contextlib.suppress(FileNotFoundError):  # replaced this moment, which also asks for a new snapshot
-            _, answers = stored.unpack(files.read(f"{trained.folder}/{ANSWERS}"), *ANSWERS_FORMAT)
+            _, answers = stored.unpack(default_storage.read(f"{trained.folder}/{ANSWERS}"), *ANSWERS_FORMAT)
             _, ours, theirs = np.intersect1d(count.item_ids, answers.pop("items"), return_indices=True)
             for name, label_ids in answers.items():
                 votes[MODEL_NAMES[name]] = own = np.full(len(count.item_ids), NO_LABEL)

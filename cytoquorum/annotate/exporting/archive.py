@@ -13,8 +13,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from django.core.files.storage import default_storage
-
 from cytoquorum.analysis.imaging.reading import JPEG, PNG, read_image
 from cytoquorum.analysis.imaging.writing import encode_image
 from cytoquorum.analysis.progress import Progress, silent
@@ -24,6 +22,7 @@ from cytoquorum.analysis.tables import write_csv
 from cytoquorum.annotate.exporting import descriptions
 from cytoquorum.annotate.exporting.contents import Contents, Rows
 from cytoquorum.annotate.models.studies import Example
+from cytoquorum.annotate.storage.base import default_storage
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".czi", ".nd2")
 
@@ -98,11 +97,6 @@ def _json(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
 
 
-def _read(file: str) -> bytes:
-    with default_storage.open(file) as stored:
-        return stored.read()
-
-
 def _add_images(archive: Archive, contents: Contents, progress: Progress) -> dict[int, str]:
     """Returns each item's place in the archive."""
     files: dict[int, str] = {}
@@ -110,7 +104,7 @@ def _add_images(archive: Archive, contents: Contents, progress: Progress) -> dic
     for done, (index, item) in enumerate(contents.items()):
         progress("Packing the images", done, len(contents.order))
         if item.file:
-            data = _read(item.file)
+            data = default_storage.read(item.file)
             if contents.options.public:  # the pixels, and nothing else that the file held
                 image = read_image(io.BytesIO(data))
                 bare = dataclasses.replace(image, channel_names=("",) * image.pixels.shape[2], pixel_size_um=None)
@@ -157,5 +151,5 @@ def _add_examples(archive: Archive, contents: Contents) -> list[tuple[Example, s
     examples = Example.objects.filter(label__study=contents.study)
     named = [(example, f"examples/{number}.png") for number, example in enumerate(examples, start=1)]
     for example, name in named:
-        archive.add(name, _read(example.file))
+        archive.add(name, default_storage.read(example.file))
     return named

@@ -6,9 +6,6 @@ import secrets
 from collections import defaultdict
 from typing import Any
 
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
-
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.pixels.masks import coloured_png
 from cytoquorum.analysis.pixels.overlap import dice, differences
@@ -20,6 +17,7 @@ from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.painter.learning import learn, part_pixels
 from cytoquorum.annotate.painter.overlays import draw_picture, layer_file
 from cytoquorum.annotate.painter.strokes import title_of
+from cytoquorum.annotate.storage.base import default_storage
 
 DIFFERENCE_COLOUR = "#ff00d0"
 
@@ -61,7 +59,7 @@ def compare_painters(job: Job, progress: Progress) -> dict[str, Any]:
             pairs.append([one.name, other.name, [None if math.isnan(score) else score for score in scores]])
         differ, name = differences(list(masks.values())), secrets.token_hex(8)
         picture = coloured_png(differ.view("uint8"), {1: DIFFERENCE_COLOUR})
-        default_storage.save(layer_file(job.study, name), ContentFile(picture))
+        default_storage.write(layer_file(job.study, name), picture)
         layers = {"picture": draw_picture(first), "differences": name}
         result["images"].append({"title": title_of(first), "pairs": pairs, "percent": 100 * differ.mean(), **layers})
     return result | {"classes": [{"name": one.name, "colour": one.colour} for one in classes], "problems": problems}

@@ -8,9 +8,6 @@ import secrets
 import time
 from typing import Any
 
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
-
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.display import Display, composite, png_bytes
 from cytoquorum.analysis.imaging.reading import read_labels
@@ -25,6 +22,7 @@ from cytoquorum.annotate.models.paintings import Painting
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.painter.classes import ratio_of
 from cytoquorum.annotate.painter.learning import learn, part_pixels
+from cytoquorum.annotate.storage.base import default_storage
 
 QUICK_SECONDS = 3  # an overlay that takes longer leaves the quick queue, where others' strokes would wait for it
 LAYERS = ("mask", "doubt")
@@ -40,8 +38,7 @@ def layer_file(study: Study, name: str) -> str:
 
 def open_mask(painting: Painting) -> io.BytesIO:
     """The overlay is a palette PNG whose indices are the classes, so it serves as the mask too."""
-    with default_storage.open(layer_file(painting.painter.study, f"{painting.overlay['key']}-mask")) as file:
-        return io.BytesIO(file.read())
+    return io.BytesIO(default_storage.read(layer_file(painting.painter.study, f"{painting.overlay['key']}-mask")))
 
 
 def picture_name(painting: Painting) -> str:
@@ -65,7 +62,7 @@ def draw_picture(painting: Painting) -> str:
     name = picture_name(painting)
     if not default_storage.exists(layer_file(painting.painter.study, name)):
         shown = composite(part_pixels(painting.field, painting.part), Display.from_json(painting.painter.study.display))
-        default_storage.save(layer_file(painting.painter.study, name), ContentFile(png_bytes(shown)))
+        default_storage.write(layer_file(painting.painter.study, name), png_bytes(shown))
     return name
 
 
@@ -80,7 +77,7 @@ def _classify(painting: Painting, progress: Progress) -> dict[str, Any]:
     key = secrets.token_hex(8)
     pictures = coloured_png(mask, {one.number: one.colour for one in classes}), doubt_png(doubt)
     for layer, picture in zip(LAYERS, pictures, strict=True):
-        default_storage.save(layer_file(painting.painter.study, f"{key}-{layer}"), ContentFile(picture))
+        default_storage.write(layer_file(painting.painter.study, f"{key}-{layer}"), picture)
     return {"key": key, "pixels": measure(mask, classifier.classes.tolist()).pixels}
 
 

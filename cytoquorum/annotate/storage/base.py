@@ -21,6 +21,13 @@ ABANDONED_AFTER = timedelta(days=1)
 
 
 class SiteStorage(storage.Storage):
+    def read(self, name: str) -> bytes:
+        with self.open(name) as file:
+            return file.read()
+
+    def write(self, name: str, content: bytes) -> str:
+        return self.save(name, ContentFile(content))
+
     def entries(self, folder: str) -> tuple[list[str], list[str]]:
         """Its folders and its files. As on S3, a folder that is not there is empty."""
         try:
@@ -54,7 +61,7 @@ class SiteStorage(storage.Storage):
         """Meanwhile a file that any process deletes moves to `HELD`, since a backup's tables may still name it."""
         hold = f"{HOLDS}/{secrets.token_hex(8)}"
         try:
-            self.save(hold, ContentFile(b""))
+            self.write(hold, b"")
         except OSError as error:
             if not is_full_disk(error):  # which is just when a backup to another disk must work
                 raise
