@@ -11,8 +11,9 @@ from django.db import connection
 from numpy.typing import NDArray
 
 from cytoquorum.analysis.agreement.consensus import NO_LABEL, Consensus, find_consensus
+from cytoquorum.analysis.agreement.stopped import settings_from_stops
 from cytoquorum.analysis.agreement.stopping import MAX_VOTES, Boundary, stopping_boundary
-from cytoquorum.analysis.crowds.sequences import Stops, earliest_stop, follow
+from cytoquorum.analysis.crowds.sequences import Stops, follow
 from cytoquorum.analysis.votes.table import VoteTable
 from cytoquorum.annotate.models.items import Item
 from cytoquorum.annotate.models.observers import Observer
@@ -198,14 +199,7 @@ class Count:
         """What early stopping made of the items, as keywords of `analyze`. Empty in the other modes."""
         if self.stops is None or self.boundary is None:
             return {}
-        settled, given_up = self.stops.settled[self._items], self.stops.given_up[self._items]
-        tallies = self.table.tallies()
-        # An imported table that went on past the rule's decision was not collected by it, so its own limit holds.
-        whole = tallies.sum(axis=1) > self.stops.votes[self._items]
-        settled[whole] = find_consensus(tallies[whole], self.votes.study.alpha).label
-        given_up[whole] = settled[whole] == NO_LABEL
-        first = max(2, earliest_stop(self.boundary, len(self.votes.labels)))
-        return {"settled": settled, "given_up": given_up, "stopped_early": first}
+        return settings_from_stops(self.table, self.stops.take(self._items), self.boundary, self.votes.study.alpha)
 
     @property
     def votes_wanted(self) -> NDArray[np.int64]:

@@ -17,6 +17,9 @@ class Stops:
     settled: NDArray[np.int64]  # a label, or NO_LABEL
     given_up: NDArray[np.bool_]
 
+    def take(self, items: NDArray[np.intp]) -> "Stops":
+        return Stops(self.votes[items], self.settled[items], self.given_up[items])
+
 
 def follow(
     boundary: Boundary,
