@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cytoquorum.commands._options import FILE
+
 if TYPE_CHECKING:
     from cytoquorum.analysis.cutouts.measuring import Cutout
     from cytoquorum.analysis.imaging.folders import Folder
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
 
 items_option = click.option(
     "--items",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=FILE,
     help="A table with a column `item`, and optionally a group and `pixel_size_um`. By default IMAGES/items.csv.",
 )
 group_option = click.option(

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cytoquorum.analysis.pixels.settings import METHODS, Settings
+from cytoquorum.commands._options import plane
 
 if TYPE_CHECKING:
     from cytoquorum.analysis.imaging.image import StackChoice
     from cytoquorum.analysis.pixels.samples import Painted
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 _OPTIONS = {
     "method": click.option(
@@ -37,25 +37,24 @@ _OPTIONS = {
 }
 
 
-def _plane(typed: str | None) -> int | str | None:
-    return int(typed) if typed and typed.isdecimal() else typed and typed.lower()
-
-
 def classifier_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options of a classifier and of stacks. The command gets them as `settings` and `stack`."""
 
     @functools.wraps(command)
-    def bundled(z: str | None, time: str | None, **options: Any) -> None:
+    def bundled(z: int | str | None, time: int | str | None, **options: Any) -> None:
         from cytoquorum.analysis.imaging.image import StackChoice
 
         given = {name: options.pop(name) for name in _OPTIONS}
         settings = Settings(**{name: value for name, value in given.items() if value is not None})
-        stack = StackChoice(_plane(z), _plane(time))
-        command(settings=settings, stack=stack, **options)
+        command(settings=settings, stack=StackChoice(z, time), **options)
 
     stack_options = [
-        click.option("--z", metavar="SLICE", help="For a Z-stack: a slice from 1, max, mean, or channels."),
-        click.option("--time", metavar="POINT", help="For a time series: a time point from 1, max, or mean."),
+        click.option(
+            "--z", callback=plane, metavar="SLICE", help="For a Z-stack: a slice from 1, max, mean, or channels."
+        ),
+        click.option(
+            "--time", callback=plane, metavar="POINT", help="For a time series: a time point from 1, max, or mean."
+        ),
     ]
     result: Callable[..., None] = bundled
     for option in reversed([*_OPTIONS.values(), *stack_options]):

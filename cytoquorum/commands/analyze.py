@@ -8,14 +8,13 @@ from typing import Any
 import click
 
 from cytoquorum.analysis.votes.options import ReadOptions
+from cytoquorum.commands._options import FILE, FILE_OR_FOLDER
 from cytoquorum.commands._terminal import print_json, progress_bar
 from cytoquorum.commands._vote_options import vote_options
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
 
 @click.command()
-@click.argument("votes", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.argument("votes", nargs=-1, required=True, type=FILE_OR_FOLDER)
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Write the report into this folder.")
 @click.option("--json", "as_json", is_flag=True, help="Print every figure as one JSON object.")
 @click.option("--title", default="Observer analysis", help="The report's title.")

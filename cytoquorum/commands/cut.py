@@ -10,27 +10,23 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cytoquorum.analysis.errors import InputError
+from cytoquorum.commands._options import FILE_OR_FOLDER, plane
 from cytoquorum.commands._terminal import print_json, progress_bar
 
 if TYPE_CHECKING:
     from cytoquorum.analysis.imaging.field_files import FieldFiles
     from cytoquorum.analysis.imaging.folders import File
 
-EXISTING = click.Path(exists=True, path_type=Path)
 POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 
 
-def _plane(context: click.Context, option: click.Parameter, value: str | None) -> int | str | None:
-    return int(value) if value and value.isdecimal() else value and value.lower()
-
-
 @click.command("cut", short_help="Find objects on microscope fields, and cut them out.")
-@click.argument("paths", metavar="FIELD...", nargs=-1, required=True, type=EXISTING)
+@click.argument("paths", metavar="FIELD...", nargs=-1, required=True, type=FILE_OR_FOLDER)
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write.")
 @click.option("--size", type=click.IntRange(16, 2048), help="A cutout's side in pixels. [default: 3.5 nuclei]")
 @click.option("--pixel-size", type=POSITIVE, help="A pixel's edge in µm, in place of what the files say.")
-@click.option("--z", callback=_plane, metavar="N|max|mean|channels", help="For Z-stacks: a slice or a projection.")
-@click.option("--time", callback=_plane, metavar="N|max|mean", help="For time series: a time point or a projection.")
+@click.option("--z", callback=plane, metavar="N|max|mean|channels", help="For Z-stacks: a slice or a projection.")
+@click.option("--time", callback=plane, metavar="N|max|mean", help="For time series: a time point or a projection.")
 @click.option("--position", type=click.IntRange(1), help="One stage position. [default: each is a field]")
 @click.option("--channel-marks", metavar="A,B,C", help="The parts of file names that tell channels apart.")
 @click.option("--separate-files", is_flag=True, help="Never join files as the channels of one field.")
@@ -44,7 +40,9 @@ def _plane(context: click.Context, option: click.Parameter, value: str | None) -
 @click.option("--sensitivity", type=float, default=1.0, show_default=True, help="2 takes nuclei half as bright.")
 @click.option("--splitting", type=float, default=0.0, show_default=True, help="Above 0 splits more, below 0 less.")
 @click.option("--keep-edges/--no-edges", default=True, help="Keep nuclei that the field's edge cuts. [default: keep]")
-@click.option("--objects", multiple=True, type=EXISTING, help="Label masks, GeoJSON or coordinates, not the search.")
+@click.option(
+    "--objects", multiple=True, type=FILE_OR_FOLDER, help="Label masks, GeoJSON or coordinates, not the search."
+)
 @click.option("--group-by-folder", is_flag=True, help="Fields in one folder are one group, such as a patient.")
 @click.option("--geojson", is_flag=True, help="Also write each field's outlines for QuPath.")
 @click.option("--overwrite", is_flag=True, help="Replace the cutouts of an earlier run in --out.")

@@ -12,6 +12,7 @@ from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress
 from cytoquorum.analysis.votes.options import ReadOptions
 from cytoquorum.commands._cutouts import describe_files, group_option, items_option, print_table, save_table
+from cytoquorum.commands._options import FILE_OR_FOLDER
 from cytoquorum.commands._terminal import print_json, progress_bar
 from cytoquorum.commands._vote_options import vote_options
 
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("images", type=click.Path(exists=True, path_type=Path))
-@click.argument("votes", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.argument("images", type=FILE_OR_FOLDER)
+@click.argument("votes", nargs=-1, required=True, type=FILE_OR_FOLDER)
 @items_option
 @group_option
 @click.option("--features", type=click.Choice(FEATURE_SETS), default="default", help="`paper` is the paper's recipe.")

@@ -7,6 +7,7 @@ import click
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.votes.options import ReadOptions
+from cytoquorum.commands._options import FILE_OR_FOLDER
 from cytoquorum.commands._site import open_site
 from cytoquorum.commands._terminal import progress_bar
 from cytoquorum.commands._vote_options import vote_options
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from cytoquorum.analysis.votes.assemble import Votes
     from cytoquorum.annotate.models.studies import Study
 
-EXISTING = click.Path(exists=True, path_type=Path)
 MOST_LINES = 30
 
 
@@ -35,11 +35,11 @@ class ManyVoteFiles(click.Command):
 
 @click.command("import", cls=ManyVoteFiles)
 @click.argument("slug", metavar="STUDY")
-@click.option("--images", "--from", type=EXISTING, metavar="DIR_OR_ZIP", help="The cutouts, or a whole export.")
+@click.option("--images", "--from", type=FILE_OR_FOLDER, metavar="DIR_OR_ZIP", help="The cutouts, or a whole export.")
 @click.option(
     "--votes",
     "vote_files",
-    type=EXISTING,
+    type=FILE_OR_FOLDER,
     multiple=True,
     metavar="FILE...",
     help="Files of votes, or a folder of them.",
@@ -47,7 +47,7 @@ class ManyVoteFiles(click.Command):
 @click.option(
     "--items",
     "items_file",
-    type=EXISTING,
+    type=FILE_OR_FOLDER,
     metavar="FILE",
     help="A table of each item's group, pixel size and other details.",
 )

@@ -6,12 +6,13 @@ import click
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.commands._cutouts import describe_files, group_option, items_option, print_table, save_table
+from cytoquorum.commands._options import FILE, FILE_OR_FOLDER
 from cytoquorum.commands._terminal import print_json, progress_bar
 
 
 @click.command()
-@click.argument("model_file", metavar="MODEL", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.argument("images", type=click.Path(exists=True, path_type=Path))
+@click.argument("model_file", metavar="MODEL", type=FILE)
+@click.argument("images", type=FILE_OR_FOLDER)
 @click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The CSV file to write.")
 @items_option
 @group_option

@@ -2,12 +2,13 @@ from pathlib import Path
 
 import click
 
+from cytoquorum.commands._options import FILE
 from cytoquorum.commands._site import start_django
 from cytoquorum.commands._terminal import progress_bar
 
 
 @click.command("restore")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
 @click.option("--replace", is_flag=True, help="Replace what the site holds, which is backed up first.")
 @click.option("--check", is_flag=True, help="Only check that the backup is whole.")
 def command(file: Path, replace: bool, check: bool) -> None:

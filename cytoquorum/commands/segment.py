@@ -12,7 +12,8 @@ import click
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.pixels.settings import METHODS, Settings
 from cytoquorum.analysis.progress import Progress
-from cytoquorum.commands._pixels import FILE, classifier_options, read_painted
+from cytoquorum.commands._options import FILE, FILE_OR_FOLDER
+from cytoquorum.commands._pixels import classifier_options, read_painted
 from cytoquorum.commands._terminal import print_json, progress_bar
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 
 
 @click.command("segment")
-@click.argument("image", type=click.Path(exists=True, path_type=Path))
+@click.argument("image", type=FILE_OR_FOLDER)
 @click.option("--strokes", type=FILE, help="A PNG as large as IMAGE. A pixel's value is its class; 0 is unpainted.")
 @click.option(
     "--out", required=True, type=click.Path(path_type=Path), help="The mask, as .png or .tif; for a batch, a folder."

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from cytoquorum.analysis.pixels.settings import EXPERIMENTS, Settings
-from cytoquorum.commands._pixels import FILE, classifier_options, read_painted
+from cytoquorum.commands._options import FILE
+from cytoquorum.commands._pixels import classifier_options, read_painted
 from cytoquorum.commands._terminal import print_json, progress_bar
 
 if TYPE_CHECKING:
