@@ -43,6 +43,12 @@ def _inert(cell: Any) -> Any:
     return None if cell != cell else cell
 
 
+def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
+    table = io.StringIO(newline="")
+    write_csv(table, header, rows)
+    return table.getvalue().encode()
+
+
 def read_table(source: Source, *, sheet: str | None = None, is_header: HeaderTest | None = None) -> pl.DataFrame:
     """Read CSV, TSV or a workbook. Every cell is trimmed text, and an empty one is "".
 

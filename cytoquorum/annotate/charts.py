@@ -1,12 +1,11 @@
 """Charts on the site. A worker draws them into the storage, and `parts/chart.html` shows what `store` returns."""
 
-import io
 import secrets
-from collections.abc import Iterable, Sequence
-from typing import Any, TypedDict
+from collections.abc import Iterable
+from typing import TypedDict
 
 from cytoquorum.analysis.figures.chart import Chart, render
-from cytoquorum.analysis.tables import write_csv
+from cytoquorum.analysis.tables import csv_bytes
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.storage.base import default_storage
 
@@ -50,12 +49,6 @@ def store(study: Study, chart: Chart, *, png: bool = True, reveals_votes: bool =
 
 def pixel_size(chart: Chart) -> dict[str, int]:
     return {"width": round(chart.size[0] * PIXELS_PER_INCH), "height": round(chart.size[1] * PIXELS_PER_INCH)}
-
-
-def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
-    table = io.StringIO(newline="")
-    write_csv(table, header, rows)
-    return table.getvalue().encode()
 
 
 def discard(study: Study, charts: Iterable[StoredChart]) -> None:

@@ -14,8 +14,8 @@ from django.utils import timezone
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.figures.chart import render
 from cytoquorum.analysis.progress import Progress
+from cytoquorum.analysis.tables import csv_bytes
 from cytoquorum.annotate.analysing import analysis_of, count_for, not_counted
-from cytoquorum.annotate.charts import csv_bytes
 from cytoquorum.annotate.counting import load_votes
 from cytoquorum.annotate.database import writing
 from cytoquorum.annotate.jobs import ACTIVE, task

@@ -113,7 +113,8 @@ def check_labels(study: Study, new: list[str], allowed: bool) -> None:
     drafts = studies.label_drafts(study)
     if new and drafts and not allowed:
         raise InputError(
-            f"The votes use {quoted_list(new)}, but the study's labels are {quoted_list(draft.name for draft in drafts)}. "
+            f"The votes use {quoted_list(new)}, "
+            f"but the study's labels are {quoted_list(draft.name for draft in drafts)}. "
             f"Say which is which with --map-label “{new[0]}={drafts[0].name}”, or add them with --add-labels."
         )
     studies.check_labels([*drafts, *map(LabelDraft, new)])

@@ -1,10 +1,8 @@
 """The report as files: report.html, the figures for a journal, the tables and the methods."""
 
 import base64
-import io
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from cytoquorum.analysis.agreement.analysis import MOST_SHOWN, Analysis
 from cytoquorum.analysis.figures.chart import CONTENT_TYPES, render
@@ -16,7 +14,7 @@ from cytoquorum.analysis.report.methods import methods
 from cytoquorum.analysis.report.observer_page import observer_page
 from cytoquorum.analysis.report.sections import sections
 from cytoquorum.analysis.report.summary import summary
-from cytoquorum.analysis.tables import write_csv
+from cytoquorum.analysis.tables import csv_bytes
 
 MOST_ROWS = 60  # of a table in report.html; its CSV file has them all
 
@@ -26,7 +24,7 @@ def report_files(
 ) -> Iterator[tuple[str, bytes]]:
     """Each file's path inside the report, and its content. `notes` say where the votes came from."""
     main, people = sections(analysis), observer_pages(analysis)
-    yield "consensus.csv", _csv(*consensus_csv(analysis))
+    yield "consensus.csv", csv_bytes(*consensus_csv(analysis))
     yield "analysis.json", json.dumps(summary(analysis), indent=2).encode()
     paragraph, references = methods(analysis)
     yield "methods.txt", "\n\n".join([paragraph, *references]).encode() + b"\n"
@@ -37,10 +35,10 @@ def report_files(
         progress("Drawing figures", done, len(charts))
         drawn = {kind: render(chart, kind) for kind in CONTENT_TYPES}
         yield from ((f"figures/{chart.name}.{kind}", picture) for kind, picture in drawn.items())
-        yield f"figures/{chart.name}.csv", _csv(chart.header, chart.rows)
+        yield f"figures/{chart.name}.csv", csv_bytes(chart.header, chart.rows)
         pictures[chart.name] = drawn["svg"]
     for section in main + people:
-        yield from ((f"tables/{table.name}.csv", _csv(*table.for_csv())) for table in section.tables)
+        yield from ((f"tables/{table.name}.csv", csv_bytes(*table.for_csv())) for table in section.tables)
     yield "report.html", _html(analysis, main, people, pictures, title, notes).encode()
 
 
@@ -51,12 +49,6 @@ def report_html(analysis: Analysis, *, title: str = "Observer analysis", notes: 
 
 def observer_pages(analysis: Analysis) -> list[Section]:
     return [observer_page(analysis, analysis.observers[observer]) for observer in analysis.notable(MOST_SHOWN)]
-
-
-def _csv(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
-    text = io.StringIO(newline="")
-    write_csv(text, header, rows)
-    return text.getvalue().encode()
 
 
 def _html(

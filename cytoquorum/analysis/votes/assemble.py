@@ -152,8 +152,8 @@ def _votes(
         codes[column] = new[old]
     if len(names["label"]) > MAX_LABELS:
         raise InputError(
-            f"The votes hold {len(names['label']):,} different labels, such as {quoted_list(names['label'], 3)}, and the "
-            f"most is {MAX_LABELS}. If that is the wrong column, name the right one with --label-column."
+            f"The votes hold {len(names['label']):,} different labels, such as {quoted_list(names['label'], 3)}, "
+            f"and the most is {MAX_LABELS}. If that is the wrong column, name the right one with --label-column."
         )
 
     def table(chosen: NDArray[np.bool_]) -> VoteTable:

@@ -4,7 +4,6 @@ import io
 import math
 import tempfile
 import zipfile
-from collections.abc import Sequence
 from typing import Any
 
 from django.core.files import File
@@ -15,7 +14,7 @@ from cytoquorum.analysis.imaging.cutting import stem
 from cytoquorum.analysis.pixels.masks import mask_bytes
 from cytoquorum.analysis.pixels.measuring import Measurement, measure, results_table
 from cytoquorum.analysis.progress import Progress
-from cytoquorum.analysis.tables import write_csv
+from cytoquorum.analysis.tables import csv_bytes
 from cytoquorum.annotate.fields import load_field
 from cytoquorum.annotate.jobs import task
 from cytoquorum.annotate.models.fields import SourceImage
@@ -33,12 +32,6 @@ def chosen_fields(study: Study, field_id: int | None) -> list[SourceImage]:
     if not fields:
         raise InputError("There are no such fields any more.")
     return fields
-
-
-def _csv(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> bytes:
-    table = io.StringIO(newline="")
-    write_csv(table, header, rows)
-    return table.getvalue().encode()
 
 
 def _shown(header: list[str], rows: list[list[Any]], classes: list[PixelClass]) -> dict[str, Any]:
@@ -85,8 +78,10 @@ def classify_fields(job: Job, progress: Progress, painter_id: int, field_id: int
             names = {one.number: one.name for one in classes}
             header, rows = results_table(results, names, {field.name: field.group for field in fields})
             legend = [[one.number, one.name, one.colour, one.role] for one in classes]
-            files = {"results.csv": _csv(header, rows), "classifier.npz": classifier.to_bytes()}
-            for name, content in (files | {"classes.csv": _csv(["value", "class", "colour", "index"], legend)}).items():
+            files = {"results.csv": csv_bytes(header, rows), "classifier.npz": classifier.to_bytes()}
+            for name, content in (
+                files | {"classes.csv": csv_bytes(["value", "class", "colour", "index"], legend)}
+            ).items():
                 archive.writestr(name, content)
         contents = {name: io.BytesIO(content) for name, content in files.items()} | {"masks.zip": packed}
         stored = {
