@@ -18,7 +18,7 @@ from cytoquorum.analysis.votes.formats.long import EXPORT
 from cytoquorum.analysis.votes.items import read_items
 from cytoquorum.analysis.votes.side_tables import with_labels
 
-FORMAT = 1
+FORMAT = 1  # as written by `annotate.exporting.descriptions`
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from cytoquorum.annotate.exporting.contents import Contents
 from cytoquorum.annotate.exporting.options import LICENCES, SETS
 from cytoquorum.annotate.models.studies import Example
 
-FORMAT = 1
+FORMAT = 1  # `analysis.votes.exported`, which reads it without the site, has the same number
 SETTINGS = "title", "alpha", "planned_votes", "ordered_labels", "cutoff", "mode", "state", "display", "simulated"
 OBSERVER_FIELDS = "name", "cohort", "experience", "colour_vision", "unblinded", "left_out_reason"
 MEDIA_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
