@@ -10,6 +10,7 @@ from django.urls import path
 
 from cytoquorum.analysis.pixels.settings import EXPERIMENTS
 from cytoquorum.annotate.models.jobs import Job
+from cytoquorum.annotate.models.paintings import Stroke
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.painter import batches, classes, comparing, cutouts, experiments
 from cytoquorum.annotate.views.access import Request, for_coordinators
@@ -109,6 +110,7 @@ def experiment(request: Request, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "painter": painter,
+        "painted": Stroke.objects.filter(painting__painter=painter).exists(),
         "improvement": experiments.improve_classifier.jobs(study).filter(by=request.user).last(),
         "experiments": [(name, EXPERIMENTS[name], question, latest.get(name)) for name, question in QUESTIONS.items()],
     }

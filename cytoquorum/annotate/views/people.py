@@ -1,5 +1,7 @@
 """The coordinator's page of observers, cohorts, links and co-coordinators."""
 
+from urllib.parse import urlsplit
+
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -10,6 +12,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from cytoquorum.annotate import accounts, people, studies
+from cytoquorum.annotate.addresses import full_url, is_loopback
 from cytoquorum.annotate.models.accounts import Link, User
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.views.access import Request, for_coordinators
@@ -34,6 +37,7 @@ def overview(request: Request, study: Study) -> HttpResponse:
         "page": Paginator(workloads, 100).get_page(request.GET.get("page")),
         "cohorts": people.cohorts(study),
         "links": links.exclude(kind=Link.Kind.DEMO).exclude(Q(kind=Link.Kind.RESET) & ~Q(issued_by=request.user)),
+        "links_are_local": is_loopback(urlsplit(full_url("/", request)).hostname),
         "coordinators": study.coordinators.order_by("name"),
     }
     return render(request, "studies/people.html", context)

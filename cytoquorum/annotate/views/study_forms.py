@@ -18,7 +18,7 @@ class PlanForm(forms.Form):
         max_value=studies.MOST_PLANNED_VOTES,
     )
     alpha = forms.FloatField(
-        label="α",
+        label="Significance level (α)",
         help_text="How rarely guessing may reach a consensus on a label.",
         min_value=studies.LEAST_ALPHA,
         max_value=studies.MOST_ALPHA,
