@@ -175,7 +175,7 @@ def _figures(results: Results) -> list[tuple[str, str, str]]:
     split = listed([f"{by_label[label]:,} {name}" for label, name in enumerate(analysis.labels) if by_label[label]], 3)
     expected = (
         f"{written(unanimity.expected, TENTHS)} expected if all were equally hard "
-        f"({written(unanimity.paper_formula, TENTHS)} by the paper's formula)"
+        f"({written(unanimity.paper_formula, TENTHS)} by the formula of Svensson et al.)"
     )
     return [
         ("Agreement", written(found.mean_agreement.value, SHARE), f"median {median}, highest {highest}"),

@@ -32,6 +32,8 @@ def command(study: str, out: Path, table: str | None, licence: str | None, **cho
         table = out.stem.lower()
         if table not in TABLES:
             raise click.UsageError("Say which table you want, with --table consensus or --table votes.")
+    if not table and out.suffix.lower() not in (".zip", ""):
+        raise click.UsageError("An export is a ZIP, so --out ends in .zip; or in .csv, for one table.")
     if not out.parent.is_dir():
         raise click.UsageError(f"There is no folder {out.parent}.")
     open_site()

@@ -45,7 +45,7 @@ def test_the_papers_table_gives_the_papers_figures(signed_in, coordinator, monke
         "Krippendorff's alpha 0.710",
         "Consensus items 502 242 CTC and 260",
         "Consensus limit 9 of 11 chance level 0.0327 for one label, 0.0654 for any",
-        "Unanimous items 365 250.2 expected if all were equally hard (260.4 by the paper's formula)",
+        "Unanimous items 365 250.2 expected if all were equally hard (260.4 by the formula of Svensson et al.)",
     ]:
         assert figure in text_of(page)
 

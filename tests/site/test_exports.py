@@ -5,8 +5,10 @@ import json
 import zipfile
 
 import pytest
+from click.testing import CliRunner
 from PIL import Image, PngImagePlugin
 
+from cytoquorum.__main__ import main
 from cytoquorum.analysis.agreement.analysis import analyze
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.votes.reading import read_votes
@@ -199,3 +201,9 @@ def test_it_loads_with_hugging_face_and_croissant(voted, tmp_path, monkeypatch):
     texts = [[record[f"cutouts/{name}"].decode() for name in ("item", "split", "label")] for record in records]
     assert {item: (split, label) for item, split, label in texts} == expected
     assert {record["cutouts/image"].size for record in records} == {(16, 16)}
+
+
+@pytest.mark.parametrize("name", ["labels.xlsx", "labels.csv"])
+def test_the_command_refuses_a_file_name_that_promises_something_else(tmp_path, name):
+    result = CliRunner().invoke(main, ["export", "pilot", "--out", str(tmp_path / name)])
+    assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])

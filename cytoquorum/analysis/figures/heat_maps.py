@@ -48,9 +48,9 @@ def _draw(
     mesh = axes.pcolormesh(*edges, filled, cmap=colours, vmin=limits[0], vmax=limits[1], edgecolors="white", lw=0.5)
     axes.set_facecolor("#EEEFF1")
     size = 8.5 if len(rows) <= MOST_WRITTEN else 6.5
-    upright = sum(len(short(name)) + 2 for name in columns) > 55
-    axes.set_xticks(range(len(columns)), [short(name) for name in columns], size=size, rotation=90 * upright)
-    axes.set_yticks(range(len(rows)), [short(name) for name in rows], size=size)
+    upright = sum(len(short(name, 26)) + 2 for name in columns) > 55
+    axes.set_xticks(range(len(columns)), [short(name, 26) for name in columns], size=size, rotation=90 * upright)
+    axes.set_yticks(range(len(rows)), [short(name, 26) for name in rows], size=size)
     for names in [axes.get_yticklabels(), axes.get_xticklabels()][: 2 if rows == columns else 1]:
         for name, ink in zip(names, inks, strict=False):
             name.set_color(ink)

@@ -1,6 +1,6 @@
 """The API's addresses."""
 
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
@@ -28,7 +28,7 @@ of_a_study = [
     path("exports/<int:id>/", exports.ExportFile.as_view()),
 ]
 
-calls = [
+calls: list[URLPattern | URLResolver] = [
     path("", TemplateView.as_view(template_name="api/browse.html"), name="api"),
     path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("studies/", studies.Studies.as_view()),

@@ -133,7 +133,6 @@ CONTENT_SECURITY_POLICY = {
 
 USE_I18N = False
 TIME_ZONE = "UTC"
-DATETIME_FORMAT = "j M Y, H:i e"
 
 LOGGING = {
     "version": 1,
