@@ -23,6 +23,7 @@ class Commands(click.Group):
         return sorted(self.modules)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        name = {"analyse": "analyze"}.get(name, name)
         if name not in self.modules:
             return None
         return importlib.import_module(f"{commands.__name__}.{self.modules[name]}").command
