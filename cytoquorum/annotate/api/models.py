@@ -73,7 +73,7 @@ class Applications(ShowsResults, Listing):
 class PredictionSerializer(serializers.Serializer):
     item = serializers.CharField()
     group = serializers.CharField()
-    label = serializers.CharField(help_text="Empty where the model abstains.")  # type: ignore[assignment]
+    label = serializers.CharField(help_text="Empty where the model abstains.")
     status = serializers.ChoiceField(OUTCOMES)
     best_guess = serializers.CharField()
     probability = serializers.FloatField()

@@ -35,7 +35,7 @@ class AcceptanceSerializer(serializers.Serializer):
 class AnswerSerializer(serializers.Serializer):
     action = serializers.ChoiceField(observing.ACTIONS, default="vote")
     token = serializers.CharField(max_length=32, required=False, help_text="The turn's.")
-    label = serializers.IntegerField(min_value=1, max_value=2**62, required=False, help_text="Its id.")  # type: ignore[assignment]
+    label = serializers.IntegerField(min_value=1, max_value=2**62, required=False, help_text="Its id.")
     seconds = serializers.FloatField(min_value=0, max_value=1e9, required=False)
     sure = serializers.BooleanField(required=False, allow_null=True)
     note = serializers.CharField(max_length=1000, required=False, help_text="With a flag.")

@@ -37,7 +37,7 @@ class Counted(ShowsResults):
 class VoteSerializer(serializers.ModelSerializer):
     item = serializers.CharField(source="item.name")
     observer = serializers.CharField(source="observer.name")
-    label = serializers.CharField(source="label.name", allow_null=True, help_text="Null for “cannot judge”.")  # type: ignore[assignment]
+    label = serializers.CharField(source="label.name", allow_null=True, help_text="Null for “cannot judge”.")
     kind = serializers.SerializerMethodField()
     cast_at = serializers.SerializerMethodField()
     counts = serializers.BooleanField()
@@ -86,7 +86,7 @@ class Votes(Counted, Listing):
 class VerdictSerializer(serializers.Serializer):
     id = serializers.IntegerField()
     item = serializers.CharField()
-    label = serializers.CharField(allow_null=True, help_text="The final consensus.")  # type: ignore[assignment]
+    label = serializers.CharField(allow_null=True, help_text="The final consensus.")
     status = serializers.ChoiceField(STATUSES)
     votes = serializers.DictField(child=serializers.IntegerField(), help_text="For each label.")
     provisional = serializers.CharField(allow_null=True, help_text="A consensus that later votes could undo.")

@@ -29,7 +29,7 @@ class StudySerializer(serializers.Serializer):
     slug = serializers.SlugField(max_length=60, required=False, help_text="Made from the title unless given. Fixed.")
     title = serializers.CharField(max_length=120)
     question = serializers.CharField(max_length=200, required=False)
-    labels = LabelSerializer(many=True, min_length=2, max_length=studies.MOST_LABELS)  # type: ignore[call-arg]
+    labels = LabelSerializer(many=True, min_length=2, max_length=studies.MOST_LABELS)
     instructions = serializers.CharField(
         source="current_instructions.text", max_length=20_000, required=False, allow_blank=True
     )
