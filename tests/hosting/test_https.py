@@ -89,6 +89,7 @@ def test_from_the_first_link_to_an_upload_and_an_invitation(tmp_path, monkeypatc
 def test_djangos_deployment_check_is_clean(tmp_path):
     command = [sys.executable, ROOT / "manage.py", "check", "--deploy", "--fail-level", "WARNING"]
     environment = os.environ | HOSTED | {"DJANGO_SETTINGS_MODULE": "cytoquorum.annotate.config.settings"}
+    environment.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)  # the browser tests set it, and the check rightly objects
     assert "no issues" in subprocess.check_output(command, env=environment, text=True)
 
 

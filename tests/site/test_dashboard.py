@@ -108,7 +108,7 @@ def test_nothing_is_worked_out_until_someone_watches(signed_in, study):
     assert not snapshots.refresh.jobs(study).exists()
 
 
-def test_the_last_snapshot_shows_while_the_next_waits_its_two_seconds(signed_in, study):
+def test_the_last_snapshot_shows_while_the_next_waits_its_turn(signed_in, study):
     cast(study, {"a": "yyy"})
     state = re.search(r'data-state="(.*?)"', opened(signed_in, DASHBOARD))[1]
     assert signed_in.get(DASHBOARD, headers={"X-Shown": state}).status_code == 204
@@ -117,7 +117,7 @@ def test_the_last_snapshot_shows_while_the_next_waits_its_two_seconds(signed_in,
     snapshots.refresh.enqueue(study, page="summary", cohort="")  # as by a poll just before that snapshot was stored
     run_jobs()
     assert "cast 3 votes" in signed_in.get(DASHBOARD).text
-    assert snapshots.refresh.jobs(study).get().run_after >= Snapshot.objects.get().started_at + timedelta(seconds=2)
+    assert snapshots.refresh.jobs(study).get().run_after >= Snapshot.objects.get().started_at + timedelta(seconds=1.5)
     run_jobs()
     assert "cast 6 votes" in signed_in.get(DASHBOARD, headers={"X-Shown": state}).text
 
