@@ -1,6 +1,6 @@
 """How soon a vote shows on the dashboard, and how long the results pages of very large studies take to open.
 
-python -m benchmarks.dashboard [live] [million] [new_vote] [crowd]
+python -m benchmarks.dashboard [live] [million] [new_vote] [crowd] [--before CHECKOUT]
 """
 
 import os
@@ -8,13 +8,13 @@ import random
 import re
 import shutil
 import statistics
-import sys
 import threading
 import time
 
 import psutil
 
 from benchmarks.site import SLUG, Browser, running_site
+from benchmarks.versions import run_parts
 
 STUDY = f"/studies/{SLUG}/"
 TABS = ["agreement", "observers", "consensus", "cohorts", "groups", "estimate", "planner", "truth"]
@@ -124,6 +124,4 @@ def crowd() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (live, million, new_vote, crowd)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(__doc__, live, million, new_vote, crowd)

@@ -15,7 +15,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 from urllib.parse import urlencode
 
 BURSTS, TURNS_IN_A_BURST = 30, 20
@@ -64,22 +63,20 @@ def _add_questions(seat, questions: int) -> dict[int, float]:
 
 
 def main() -> None:
+    from benchmarks import versions  # not at the top: `serve` runs with the older checkout's benchmarks
+
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--before", type=Path, help="a checkout of the version to compare with")
-    parser.add_argument("--serve", type=int, help=argparse.SUPPRESS)
+    versions.add_option(parser)
     options = parser.parse_args()
-    if options.serve:
-        return serve(options.serve)
-    here = Path(__file__).resolve().parent.parent
-    variants = {"one question": (here, 1), "five questions": (here, 5)}
+    variants = {"one question": (versions.HERE, 1), "five questions": (versions.HERE, 5)}
     if options.before:
-        variants["one question, before"] = options.before.resolve(), 1
+        variants["one question, before"] = options.before, 1
     with contextlib.ExitStack() as stack:
         processes, times = {}, {name: [] for name in variants}
         for name, (code, questions) in variants.items():
             data = stack.enter_context(tempfile.TemporaryDirectory())
-            command = [sys.executable, "-P", __file__, "--serve", str(questions)]
-            env = os.environ | {"PYTHONPATH": str(code), "CYTOQUORUM_HOME": data}
+            command = [sys.executable, __file__, "--serve", str(questions)]
+            env = os.environ | versions.variables_for(code) | {"CYTOQUORUM_HOME": data}
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
             processes[name] = stack.enter_context(subprocess.Popen(command, env=env, **pipes))
         for process in processes.values():
@@ -94,4 +91,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve(int(sys.argv[2])) if sys.argv[1:2] == ["--serve"] else main()

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import time
@@ -11,7 +12,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmarks.interfaces.client import Client
+import psutil
+
+from benchmarks.interfaces.client import Client, wait_for
 from benchmarks.interfaces.inputs import Inputs
 from benchmarks.site import free_port, serving
 
@@ -22,6 +25,15 @@ Times = dict[str, dict[str, float]]  # seconds, by what was done and through whi
 WITHOUT_MODELS = "quick", "results", "files"
 
 
+def processor_seconds() -> float:
+    """Of all the processes that this one has started, ended or not. Other load hardly changes it."""
+    used = sum(os.times()[2:4])
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            used += sum(process.cpu_times()[:4])
+    return used
+
+
 @dataclass
 class Bench:
     folder: Path  # in which commands run
@@ -30,10 +42,11 @@ class Bench:
 
     @contextlib.contextmanager
     def timing(self, what: str, interface: str, *, repeats: int = 1) -> Iterator[None]:
-        started = time.perf_counter()
+        used, started = processor_seconds(), time.perf_counter()
         yield
         seconds = self.times.setdefault(what, {})[interface] = (time.perf_counter() - started) / repeats
-        print(f"{what}, {interface}, ×{self.inputs.scale:g}: {seconds:.3f} s", file=sys.stderr)
+        used = (processor_seconds() - used) / repeats
+        print(f"{what}, {interface}, ×{self.inputs.scale:g}: {seconds:.3f} s, CPU {used:.3f} s", file=sys.stderr)
 
     def environment(self, home: str) -> dict[str, str]:
         return {**os.environ, "CYTOQUORUM_HOME": str(self.folder / home)}
@@ -54,6 +67,12 @@ class Bench:
     def script(self, what: str, code: str, *arguments: object) -> None:
         with self.timing(what, PYTHON):
             self._python(["-c", code, *arguments])
+
+    def wait_for_workers(self) -> None:
+        """Until no job runs, so that none that follows by itself falls into the next timing."""
+        with contextlib.closing(sqlite3.connect(self.folder / "home" / "cytoquorum.sqlite3")) as database:
+            active = "SELECT 1 FROM annotate_job WHERE state IN ('waiting', 'running')"
+            wait_for(lambda: not database.execute(active).fetchall())
 
     @contextlib.contextmanager
     def site(self, slug: str = "", queues: Sequence[str] = WITHOUT_MODELS) -> Iterator[Client]:

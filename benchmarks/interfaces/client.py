@@ -59,11 +59,15 @@ class Client:
             rows += page["results"]
         return rows
 
+    def job_of(self, reply: requests.Response) -> int:
+        """The job that a page or the API has started."""
+        if reply.status_code == 202:
+            return reply.json()["id"]
+        return int(re.findall(r"/jobs/(\d+)/", reply.url + reply.text)[0])
+
     def finish(self, reply: requests.Response) -> dict[str, Any]:
-        """Wait for the job that a page or the API has started, and return it."""
-        number = (
-            reply.json()["id"] if reply.status_code == 202 else re.findall(r"/jobs/(\d+)/", reply.url + reply.text)[0]
-        )
+        """Wait for that job, and return it."""
+        number = self.job_of(reply)
 
         def ended() -> dict[str, Any] | None:
             job = self.api("GET", f"jobs/{number}/").json()
