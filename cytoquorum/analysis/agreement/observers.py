@@ -34,7 +34,7 @@ class Rates:
     value: Floats
     error: Floats  # the standard error of a ratio of sums over independent items or groups
     units: Ints  # how many of those
-    equal_error: Floats | None = None  # what it would be if each item's votes were dealt to its observers at random
+    equal_error: Floats | float = 0  # what it would be if each item's votes were dealt to its observers at random
 
     def margin(self, level: float = 0.05) -> Floats:
         return _t_quantile(self.units, level) * self.error
@@ -83,7 +83,7 @@ class Comparisons:
             residual = np.bincount(self._cluster, residual)
         squares = np.bincount(self._cluster_observer, residual**2, self.observers)
         error = ratio(np.sqrt(squares * np.abs(ratio(self._units, self._units - 1))), self._comparisons)
-        equal = None if variance is None else ratio(np.sqrt(self._sum(variance[self._item])), self._comparisons)
+        equal = 0 if variance is None else ratio(np.sqrt(self._sum(variance[self._item])), self._comparisons)
         return Rates(value, error, self._units, equal)
 
     @cached_property
@@ -149,26 +149,27 @@ def find_outliers(cohorts: list[Comparisons], *, positive: int, ordered: bool) -
         leanings = [
             Outlier(observer, "bias", label, float(cohort.bias[label].value[observer]))
             for label in labels
-            for observer in _apart(cohort.bias[label], enough, level)
+            for observer in standing_apart(cohort.bias[label], enough, level)
         ]
         reasons = sorted(leanings, key=lambda outlier: (-abs(outlier.value), -outlier.value))
         if grades:
             rates = cohort.grade_bias
-            reasons[:0] = [Outlier(who, "grade", None, float(rates.value[who])) for who in _apart(rates, enough, level)]
+            far = standing_apart(rates, enough, level)
+            reasons[:0] = [Outlier(who, "grade", None, float(rates.value[who])) for who in far]
         rates = cohort.excess_agreement
-        low = [who for who in _apart(rates, enough, level) if rates.value[who] < 0]
+        low = [who for who in standing_apart(rates, enough, level) if rates.value[who] < 0]
         reasons += [Outlier(who, "agreement", None, float(rates.value[who])) for who in low]
         for reason in reasons:
             found.setdefault(reason.observer, reason)
     return [found[observer] for observer in sorted(found)]
 
 
-def _apart(rates: Rates, enough: np.ndarray, level: float) -> list[int]:
-    assert rates.equal_error is not None
+def standing_apart(rates: Rates, enough: np.ndarray, level: float, smallest_gap: float = SMALLEST_GAP) -> list[int]:
+    """Those of the observers with `enough` items who are far from the rest of them, in all three ways."""
     gap = rates.value - np.median(rates.value[enough])
     robust_sd = SDS_IN_A_DEVIATION * np.median(np.abs(gap[enough]))
     # Someone who never chose a rare label has almost no sampling error, so the error by chance is a floor.
     noise = _t_quantile(rates.units, level) * np.maximum(rates.error, rates.equal_error)
-    wide = np.abs(gap) > max(ROBUST_SDS * robust_sd, SMALLEST_GAP)
+    wide = np.abs(gap) > max(ROBUST_SDS * robust_sd, smallest_gap)
     real = (np.minimum(np.abs(gap), np.abs(rates.value)) > noise) & (gap * rates.value > 0)
     return np.flatnonzero(enough & wide & real).tolist()

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cytoquorum.analysis.agreement.arrays import Floats, Ints, ratio
-from cytoquorum.analysis.agreement.observers import FALSE_ALARMS, ROBUST_SDS, Rates
+from cytoquorum.analysis.agreement.observers import FALSE_ALARMS, ROBUST_SDS, Rates, standing_apart
 from cytoquorum.analysis.votes.table import NumberTable
 
 LIMIT_SDS = 1.96  # 95% of a normal distribution
 FEWEST_ITEMS = 10  # shared with anyone; a number says more than a choice, for which 30 are asked
 SMALLEST_GAP = 0.1  # standard deviations of all answers, as 5 items in 100 are for an even choice of two
-MAD_TO_SD = 1.4826  # for a normal distribution
 
 OUTLIER_RULE = (
     "An observer stands apart when their mean difference from the others lies far from their cohort's median. Far "
@@ -79,10 +78,6 @@ def find_outliers(cohorts: list[Differences]) -> dict[int, float]:
     people = sum(int(enough.sum()) for _, enough in judged)
     found: dict[int, float] = {}
     for cohort, enough in judged:
-        mean = cohort.mean.value
-        gap = mean - np.median(mean[enough])
-        robust_sd = MAD_TO_SD * np.median(np.abs(gap[enough]))
-        wide = np.abs(gap) > max(ROBUST_SDS * robust_sd, SMALLEST_GAP * cohort.answer.std())
-        real = (np.minimum(np.abs(gap), np.abs(mean)) > cohort.mean.margin(FALSE_ALARMS / people)) & (gap * mean > 0)
-        found |= {int(observer): float(mean[observer]) for observer in np.flatnonzero(enough & wide & real)}
+        far = standing_apart(cohort.mean, enough, FALSE_ALARMS / people, SMALLEST_GAP * cohort.answer.std())
+        found |= {observer: float(cohort.mean.value[observer]) for observer in far}
     return dict(sorted(found.items()))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -99,12 +99,7 @@ def truth_labels(truth: dict[str, str], table: VoteTable) -> NDArray[np.int32]:
     """
     import numpy as np
 
-    matches = match_names(table.items, truth)
-    if not matches:
-        raise InputError(
-            f"The truth names none of the images that have votes. It has {quoted_list(truth, 3)}; "
-            f"the votes have {quoted_list(table.items, 3)}."
-        )
+    matches = matched(table.items, truth, "The truth")
     known = {label_key(label): index for index, label in enumerate(table.labels)}
     codes = {label: known.get(label_key(label), len(table.labels)) for label in set(truth.values())}
     if min(codes.values()) == len(table.labels):
@@ -113,6 +108,16 @@ def truth_labels(truth: dict[str, str], table: VoteTable) -> NDArray[np.int32]:
             "Make them agree (on the command line, --map-label does that)."
         )
     return np.array([codes[truth[matches[item]]] if item in matches else -1 for item in table.items], dtype=np.int32)
+
+
+def matched(names: Sequence[str], listed: Collection[str], what: str) -> dict[str, str]:
+    """For each of the votes' `names`, that in another table, which is `what` in the refusal if none matches."""
+    if not (matches := match_names(names, listed)):
+        raise InputError(
+            f"{what} names none of the images that have votes. It has {quoted_list(listed, 3)}; "
+            f"the votes have {quoted_list(names, 3)}."
+        )
+    return matches
 
 
 def _item_column(table: pl.DataFrame, name: str) -> str:

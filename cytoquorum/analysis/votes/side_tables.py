@@ -1,7 +1,7 @@
 """What comes beside the votes (truth, groups, cohorts, names in options), matched to the vote table's own names."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from cytoquorum.analysis.choices import ChoiceNeeded
 from cytoquorum.analysis.errors import InputError
-from cytoquorum.analysis.names import is_missing, label_key, match_names
+from cytoquorum.analysis.names import is_missing, label_key
 from cytoquorum.analysis.tables import read_table
 from cytoquorum.analysis.text_files import Source, name_of
 from cytoquorum.analysis.votes import columns
-from cytoquorum.analysis.votes.items import read_items, read_truth, truth_labels
+from cytoquorum.analysis.votes.items import matched, read_items, read_truth, truth_labels
 from cytoquorum.analysis.votes.kinds import as_numbers
 from cytoquorum.analysis.votes.options import ReadOptions
 from cytoquorum.analysis.votes.table import NumberTable, VoteTable
@@ -75,17 +75,8 @@ def true_numbers(table: NumberTable, truth: Any, options: ReadOptions) -> NDArra
     values = dict(zip(texts, as_numbers(pl.Series(list(texts.values()), dtype=pl.String)), strict=True))
     if wrong := [texts[item] for item, value in values.items() if value is None]:
         raise InputError(f"The answers are numbers, but the truth has {quoted_list(wrong, 3)}.")
-    matches = _matched(table.items, values, "The truth")
+    matches = matched(table.items, values, "The truth")
     return np.array([values[matches[item]] if item in matches else np.nan for item in table.items])
-
-
-def _matched(names: Sequence[str], listed: Mapping[str, Any], what: str) -> dict[str, str]:
-    if not (matches := match_names(names, listed)):
-        raise InputError(
-            f"{what} names none of the images that have votes. It has {quoted_list(listed, 3)}; "
-            f"the votes have {quoted_list(names, 3)}."
-        )
-    return matches
 
 
 def column_of(names: Sequence[str], items: Source | None, by: Any) -> dict[str, str]:
@@ -99,7 +90,7 @@ def column_of(names: Sequence[str], items: Source | None, by: Any) -> dict[str, 
             values = {name: info.group for name, info in read_items(items, by).items()}
         except ChoiceNeeded as error:
             raise ChoiceNeeded(error.question, "by", error.choices) from None
-    return {name: values[match] for name, match in _matched(names, values, "The table of images").items()}
+    return {name: values[match] for name, match in matched(names, values, "The table of images").items()}
 
 
 def groups_of(
@@ -112,7 +103,7 @@ def groups_of(
         return {}
     group_of = {} if items is None else {name: info.group for name, info in read_items(items, column).items()}
     group_of |= {} if groups is None else _as_text(groups)
-    matches = _matched(names, group_of, "The table of images")
+    matches = matched(names, group_of, "The table of images")
     found = {item: group_of[match] for item, match in matches.items() if group_of[match]}
     if not found:
         notes.append("The table of images gives no groups. Name their column with --group.")
