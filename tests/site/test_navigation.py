@@ -24,12 +24,12 @@ def test_a_tab_appears_once_it_has_something_to_show(signed_in, coordinator):
 
 def test_a_page_is_titled_as_its_tab(signed_in, study):
     for tab in (tab for tabs in SIDEBAR.values() for tab in tabs if tab.route != "study" and tab.is_useful(study)):
-        assert f"<title>{tab.title} · " in signed_in.get(tab.url(study)).text, tab
+        assert f"<title>{tab.title} · " in signed_in.get(tab.url(study.slug)).text, tab
 
 
 def test_help_on_every_tab_opens_a_heading_of_the_manual(signed_in, study, client):
     for tab in (tab for tabs in SIDEBAR.values() for tab in tabs):
-        page = signed_in.get(tab.url(study), follow=True)
+        page = signed_in.get(tab.url(study.slug), follow=True)
         address, _, heading = re.search(r'href="([^"]+)">Help<', page.text)[1].partition("#")
         opened = signed_in.get(address)
         assert opened.status_code == 200 and (not heading or f'id="{heading}"' in opened.text), tab

@@ -32,7 +32,7 @@ class PinnedModels(ForCoordinators, Listing):
     serializer_class = PinnedSerializer
 
     def get(self, request: Any, slug: str) -> Response:
-        """The pinned models, newest first."""
+        """The pinned models, oldest first."""
         return self.page(self.study.pinned.all())
 
     @extend_schema(responses={201: PinnedSerializer})

@@ -11,13 +11,13 @@ register = template.Library()
 
 
 def _place(context: Any) -> tuple[str, Tab]:
-    return place(context["study"], context.get("section_url") or context["request"].path)
+    return place(context["study"].slug, context.get("section_url") or context["request"].path)
 
 
 @register.inclusion_tag("parts/links.html", takes_context=True)
 def sidebar_links(context: Any) -> dict[str, Any]:
     here, _ = _place(context)
-    return {"links": [(entry, tabs[0].url(context["study"]), entry == here) for entry, tabs in SIDEBAR.items()]}
+    return {"links": [(entry, tabs[0].url(context["study"].slug), entry == here) for entry, tabs in SIDEBAR.items()]}
 
 
 @register.simple_tag(takes_context=True)
@@ -37,7 +37,7 @@ def tabs(context: Any) -> dict[str, Any]:
     study, (entry, here) = context["study"], _place(context)
     shown = [tab for tab in SIDEBAR[entry] if tab is here or tab.is_useful(study)]
     query = context.get("carried", "")
-    return {"entry": entry, "links": [(tab.title, tab.url(study) + query, tab is here) for tab in shown]}
+    return {"entry": entry, "links": [(tab.title, tab.url(study.slug) + query, tab is here) for tab in shown]}
 
 
 @register.inclusion_tag("parts/heading.html", takes_context=True)

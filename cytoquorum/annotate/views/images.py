@@ -6,7 +6,7 @@ from django.core.paginator import Paginator
 from django.db.models import Exists, Max, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import path
 from django.utils.cache import patch_cache_control
 from django.views.decorators.http import require_POST
 
@@ -17,7 +17,7 @@ from cytoquorum.annotate.items.images import load_image
 from cytoquorum.annotate.models.items import Item
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.views.access import Request, for_coordinators
-from cytoquorum.annotate.views.forms import UploadForm, cleaned, previous_page, typed
+from cytoquorum.annotate.views.forms import UploadForm, back, cleaned, typed
 from cytoquorum.annotate.views.pictures import thumbnail
 
 PER_PAGE = 48
@@ -72,7 +72,7 @@ def exclude(request: Request, study: Study, pk: int) -> HttpResponse:
         details.include(item=item, by=request.user)
     else:
         details.exclude(item=item, by=request.user, **cleaned(ExclusionForm(request.POST)))
-    return redirect(previous_page(request) or reverse("images", args=[study.slug]))
+    return back(request, "images", study.slug)
 
 
 @for_coordinators
@@ -81,7 +81,7 @@ def delete(request: Request, study: Study, pk: int) -> HttpResponse:
     item = get_object_or_404(study.items, pk=pk)
     details.delete(item=item, by=request.user)
     messages.success(request, f"Deleted {item.name}.")
-    return redirect(previous_page(request) or reverse("images", args=[study.slug]))
+    return back(request, "images", study.slug)
 
 
 class SelectionForm(forms.Form):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from django.urls import reverse
 
@@ -28,9 +29,9 @@ class Tab:
     def argument(self) -> str:
         return self.route.partition(" ")[2]
 
-    def url(self, study: Study) -> str:
+    def url(self, slug: str) -> str:
         name, *arguments = self.route.split()
-        return reverse(name, args=[study.slug, *arguments])
+        return reverse(name, args=[slug, *arguments])
 
 
 def _has_items(study: Study) -> bool:
@@ -164,8 +165,9 @@ SIDEBAR = {
 }
 
 
-def place(study: Study, path: str) -> tuple[str, Tab]:
+@lru_cache(maxsize=256)  # every tag of a page asks, and so does each poll
+def place(slug: str, path: str) -> tuple[str, Tab]:
     """The entry of the sidebar and the tab that a page belongs under: the one with most of its address."""
-    pages = [(page.url(study), entry, tab) for entry in SIDEBAR for tab in SIDEBAR[entry] for page in (tab, *tab.parts)]
+    pages = [(page.url(slug), entry, tab) for entry in SIDEBAR for tab in SIDEBAR[entry] for page in (tab, *tab.parts)]
     above = [page for page in pages if path.startswith(page[0])]
     return max(above, key=lambda page: len(page[0]), default=("", "Overview", SIDEBAR["Overview"][0]))[1:]

@@ -12,13 +12,13 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from cytoquorum.analysis.cutouts import tables
 from cytoquorum.analysis.cutouts.names import MODEL_NAMES, MODEL_SUFFIX
-from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.classifiers import files, follow_ups, latest, training
 from cytoquorum.annotate.models.classifiers import Retraining, Training
 from cytoquorum.annotate.models.items import SHOWABLE
 from cytoquorum.annotate.models.jobs import Job
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.views.access import Request, for_coordinators
+from cytoquorum.annotate.views.forms import refusals_shown_on
 
 
 def training_is_possible(study: Study) -> bool:
@@ -114,10 +114,8 @@ def follow_up(request: Request, study: Study) -> HttpResponse:
     form.fields["label"].choices = [(pk, label.name) for pk, label in labels.items()]  # type: ignore[attr-defined]
     if form.is_valid():
         chosen: dict[str, Any] = form.cleaned_data | {"label": labels[form.cleaned_data["label"]]}
-        try:
+        with refusals_shown_on(form):
             return redirect(follow_ups.start_follow_up(study=study, by=request.user, **chosen))
-        except InputError as error:
-            form.add_error(None, str(error))
     started = study.follow_ups.filter(coordinators=request.user)
     return render(request, "classifiers/follow_up.html", {"study": study, "form": form, "started": started})
 

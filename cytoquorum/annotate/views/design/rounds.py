@@ -11,7 +11,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.wording import counted
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.rounds import FIRST_ROUND, Round
@@ -19,7 +18,7 @@ from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.rounds import progress, starting
 from cytoquorum.annotate.views.access import Request, for_coordinators
 from cytoquorum.annotate.views.editing import EditForm, Ticks
-from cytoquorum.annotate.views.forms import cleaned
+from cytoquorum.annotate.views.forms import cleaned, refusals_shown_on
 
 PEOPLE_ON_A_PAGE = 30
 
@@ -133,14 +132,10 @@ def card(request: Request, round: Round) -> dict[str, Any]:
 def overview(request: Request, study: Study) -> HttpResponse:
     form = RoundForm(study, request.POST or None)
     if form.is_valid():
-        try:
+        with refusals_shown_on(form):
             round = starting.start_round(study=study, by=request.user, **form.cleaned_data)
-        except InputError as error:
-            form.add_error(None, str(error))
-        else:
-            messages.success(
-                request, f"Started round “{round.name}”, of {counted(progress.images_in(round), 'image')}."
-            )
+            size = counted(progress.images_in(round), "image")
+            messages.success(request, f"Started round “{round.name}”, of {size}.")
             return redirect("rounds", study.slug)
     rounds = list(study.rounds.all())
     is_plain = len(rounds) == 1 and not study.observers.filter(in_first_round=False).exists()

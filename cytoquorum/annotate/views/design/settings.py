@@ -9,7 +9,6 @@ from django.urls import path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.core.database import changing
 from cytoquorum.annotate.items import examples
 from cytoquorum.annotate.models.questions import Example, Label
@@ -21,7 +20,7 @@ from cytoquorum.annotate.studies.questions import question_drafts
 from cytoquorum.annotate.views.access import Request, for_coordinators
 from cytoquorum.annotate.views.blinding import TELLING_LINES
 from cytoquorum.annotate.views.design.study_form import StudyForm
-from cytoquorum.annotate.views.forms import cleaned
+from cytoquorum.annotate.views.forms import cleaned, refusals_shown_on
 
 
 @for_coordinators
@@ -50,11 +49,9 @@ def _study_form(study: Study, data: QueryDict | None) -> StudyForm:
 
 
 def _consequences(study: Study, form: StudyForm) -> list[Consequence]:
-    try:
+    with refusals_shown_on(form):
         return consequences(study, form.drafts)
-    except InputError as error:
-        form.add_error(None, str(error))
-        return []
+    return []
 
 
 class ExampleForm(forms.Form):

@@ -6,9 +6,9 @@ from django.shortcuts import render
 from django.urls import path
 
 from cytoquorum.analysis import sample_size
-from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.views.access import Request, for_coordinators
+from cytoquorum.annotate.views.forms import refusals_shown_on
 
 
 def _fraction(label: str, help_text: str) -> forms.FloatField:
@@ -41,14 +41,12 @@ class SizeForm(forms.Form):
         if not self.is_valid():
             return []
         told = self.cleaned_data
-        try:
+        with refusals_shown_on(self):
             if told["kind"] == "number":
                 return sample_size.sizes_for_icc(told["expected"], told["width"], offsets=told["offsets"] / 100)
             rarest = told["rarest"] and told["rarest"] / 100
             return sample_size.sizes_for_kappa(told["expected"], told["width"], labels=told["labels"], rarest=rarest)
-        except InputError as error:
-            self.add_error(None, str(error))
-            return []
+        return []
 
 
 @for_coordinators

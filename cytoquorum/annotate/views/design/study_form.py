@@ -22,6 +22,7 @@ from cytoquorum.annotate.views.design.question_form import (
     as_fields,
 )
 from cytoquorum.annotate.views.editing import EditForm, merge
+from cytoquorum.annotate.views.forms import refusals_shown_on
 
 SETTINGS = "title", "instructions", "when_unsure", "planned_votes", "alpha"
 
@@ -118,10 +119,8 @@ class StudyForm(EditForm, PlanForm):
             return
         ids = {slot: draft.id for slot, draft in self.stored.items()}
         self.drafts = [as_draft(values[slot], order, leads=slot == lead, id=ids.get(slot)) for slot in order]
-        try:
+        with refusals_shown_on(self):
             check_questions(self.drafts)
-        except InputError as error:
-            self.add_error(None, str(error))
 
     def _values(self, slot: str, is_kept: bool, leads: bool) -> dict[str, Any]:
         """Of a question's fields that apply to it. The others are hidden, so their errors don't count."""

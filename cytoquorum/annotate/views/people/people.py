@@ -28,7 +28,7 @@ from cytoquorum.annotate.people import accounts, members
 from cytoquorum.annotate.studies import design
 from cytoquorum.annotate.views.access import Request, for_coordinators, members_of
 from cytoquorum.annotate.views.editing import EditForm, Ticks
-from cytoquorum.annotate.views.forms import cleaned, previous_page, typed
+from cytoquorum.annotate.views.forms import back, cleaned, typed
 from cytoquorum.annotate.views.live import live_page
 
 PER_PAGE = 50
@@ -146,11 +146,6 @@ def overview(request: Request, study: Study) -> HttpResponse:
     return live_page(request, study, "people", "people/people.html", describe, settles=True, **context)
 
 
-def _back(request: Request, study: Study) -> HttpResponse:
-    """To the same place in a long list."""
-    return redirect(previous_page(request) or reverse("people", args=[study.slug]))
-
-
 @for_coordinators
 @require_POST
 def invite(request: Request, study: Study) -> HttpResponse:
@@ -177,7 +172,7 @@ def open_link(request: Request, study: Study) -> HttpResponse:
 @require_POST
 def withdraw_link(request: Request, study: Study, pk: int) -> HttpResponse:
     accounts.withdraw_link(link=get_object_or_404(study.links, pk=pk, used_by=None), by=request.user)
-    return _back(request, study)
+    return back(request, "people", study.slug)
 
 
 @for_coordinators
@@ -189,7 +184,7 @@ def set_cohort(request: Request, study: Study, pk: int) -> HttpResponse:
             members.set_cohort(observer=observer, by=request.user, cohort=cohort)
     if effects:
         messages.success(request, " ".join(effects))
-    return _back(request, study)
+    return back(request, "people", study.slug)
 
 
 @for_coordinators
@@ -216,7 +211,7 @@ def reset_password(request: Request, study: Study, pk: int) -> HttpResponse:
 @require_POST
 def remove_observer(request: Request, study: Study, pk: int) -> HttpResponse:
     members.remove_observer(observer=get_object_or_404(study.observers, pk=pk), by=request.user)
-    return _back(request, study)
+    return back(request, "people", study.slug)
 
 
 @for_coordinators

@@ -7,13 +7,13 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 
-from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.results import Truth
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.rounds import staff_tests
 from cytoquorum.annotate.views.access import Request, for_coordinators, for_observers
 from cytoquorum.annotate.views.design.rounds import StartForm, card
+from cytoquorum.annotate.views.forms import refusals_shown_on
 from cytoquorum.annotate.views.pictures import thumbnail
 
 LATEST = 12  # tests on a page
@@ -41,11 +41,8 @@ def overview(request: Request, study: Study) -> HttpResponse:
     form = StaffTestForm(study, request.POST or None)
     form.initial["answers"] = "truth" if Truth.objects.filter(study=study).exists() else "final"
     if form.is_valid():
-        try:
+        with refusals_shown_on(form):
             test = staff_tests.make_test(study=study, by=request.user, **form.cleaned_data)
-        except InputError as error:
-            form.add_error(None, str(error))
-        else:
             messages.success(request, f"Made “{test.name}”. It waits for each person on their labelling page.")
             return redirect("staff-tests", study.slug)
     page = Paginator(staff_tests.tests_of(study).reverse(), LATEST).get_page(request.GET.get("page"))

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import path
 from django.views.decorators.http import require_POST
 
 from cytoquorum.analysis.errors import InputError
@@ -14,7 +14,7 @@ from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.results import snapshots, truths
 from cytoquorum.annotate.results.selection import Selection, item_columns
 from cytoquorum.annotate.views.access import Request, for_coordinators
-from cytoquorum.annotate.views.forms import UploadForm, cleaned, previous_page
+from cytoquorum.annotate.views.forms import UploadForm, back, cleaned
 from cytoquorum.annotate.views.live import live_page
 from cytoquorum.annotate.views.navigation import SIDEBAR
 
@@ -32,7 +32,7 @@ def dashboard(request: Request, study: Study, tab: str = snapshots.SUMMARY) -> H
     page = tab if tab != "comparisons" else parts[0].argument if parts else "by"
     context: dict[str, Any] = {
         "tab_name": TABS[tab].title,
-        "parts": [(part.title.format(study=study), part.url(study), part.argument == page) for part in parts],
+        "parts": [(part.title.format(study=study), part.url(study.slug), part.argument == page) for part in parts],
         "unfit": page in unfit,
         "columns": item_columns(study) if page == "by" else [],
         "truth": Truth.objects.filter(study=study).first() if page == "truth" else None,
@@ -44,7 +44,7 @@ def dashboard(request: Request, study: Study, tab: str = snapshots.SUMMARY) -> H
 @require_POST
 def try_again(request: Request, study: Study) -> HttpResponse:
     snapshots.forget_failures(study=study)
-    return redirect(previous_page(request) or reverse("dashboard", args=[study.slug]))
+    return back(request, "dashboard", study.slug)
 
 
 @for_coordinators
