@@ -101,15 +101,19 @@ def design_of(study):
 @pytest.mark.parametrize("questions", [(TUMOUR, PERCENT, GRADE), (TUMOUR, replace(PERCENT, leads=True)), (PERCENT,)])
 def test_an_export_is_the_whole_study(coordinator, tmp_path, questions):
     study = two_rounds(coordinator, *questions)
+    by_the_votes_alone = figures(on_the_site(study))
     if len(questions) == 2:
         Study.objects.filter(pk=study.pk).update(counting_round=2)
     made = export(study)
+    if len(questions) == 2:  # the second round has five of the eight images
+        finals = [row for row in table(made, "final_labels.csv") if row["question"] == "ki67"]
+        assert sorted(row["final_source"] for row in finals) == ["later round"] * 5 + ["median"] * 3
     made.extractall(tmp_path)
     votes = table(made, "votes.csv")
     assert len(votes) == study.votes.count()
     assert {(row["round"], row["aided"]) for row in votes} == {("1", "no"), ("2", "yes")}
     expected = figures(on_the_site(study))
-    alike(figures(analyze_votes(tmp_path / "votes.csv", intervals=False).findings), expected)
+    alike(figures(analyze_votes(tmp_path / "votes.csv", intervals=False).findings), by_the_votes_alone)
 
     run("import", "copy", "--from", tmp_path)
     copy = Study.objects.get(slug="copy")

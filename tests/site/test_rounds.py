@@ -7,11 +7,15 @@ from django.db.models import F
 from django.utils import timezone
 
 from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.report import sentences
 from cytoquorum.annotate.core import log
 from cytoquorum.annotate.counting.count import count_votes
 from cytoquorum.annotate.counting.loading import load_votes
+from cytoquorum.annotate.exchange.exports.contents import Contents
+from cytoquorum.annotate.exchange.exports.options import Options
 from cytoquorum.annotate.items import images
-from cytoquorum.annotate.labelling import dealing, observing, pace, voting
+from cytoquorum.annotate.labelling import crowd_options, dealing, observing, pace, voting
+from cytoquorum.annotate.models.exports import Ledger
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.results import contributions
 from cytoquorum.annotate.rounds import starting
@@ -190,6 +194,25 @@ def test_an_aided_round_gives_final_labels_that_are_marked_as_aided(study):
     final = count_votes(load_votes(study)).final_labels
     assert (final.label.tolist(), final.aided) == ([1] * 6, True)
     assert tallies(study, 1) == [[1, 0]] * 6
+
+
+def test_a_round_over_some_images_gives_their_final_labels_and_leaves_the_others(study):
+    crowd_options.set_plan(study=study, by=None, mode="panel", planned_votes=2, rule="majority")
+    ann, bob = make_observer(study, "ann"), make_observer(study, "bob")
+    vote_all(ann, "yes")
+    vote_all(bob, lambda item: "no" if item.name < "cell_2" else "yes")
+    round = start(study, ann, bob, images="disputed", aid="tallies")
+    vote_all(ann, "no")
+    vote_all(bob, lambda item: "no" if item.name == "cell_0.png" else "yes")
+    starting.let_count(round=round, by=None)
+    count = count_votes(load_votes(study))
+    assert count.item_ids[count.left_open].tolist() == [study.items.get(name="cell_1.png").pk]
+    expected = [("", ""), ("no", "aided round"), *[("yes", "rule")] * 4]
+    Ledger.objects.create(study=study)
+    for public in False, True:
+        contents = Contents(study, Options(public=public))
+        assert sorted(*(own.values() for own in contents.finals.values())) == expected
+    assert "4 by majority and 1 by an aided round" in sentences.final(contents.analysis)
 
 
 def test_a_coordinator_who_observes_starts_a_round_and_stays_blind(signed_in, study, coordinator):

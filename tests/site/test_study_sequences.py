@@ -249,7 +249,7 @@ class Walk:
             (question, item, who, "" if said is None else said, reason)
             for question, _, item, who, said, reason in votes
         )
-        usual = self.study.question, self.study.rounds.get(number=self.study.counting_round)
+        usual = self.study.question, self.study.rounds.get(number=self.study.main_round)
         for question, round in usual, (self.one_of(self.study.questions.all()), self.one_of(self.study.rounds.all())):
             own = [row for row in votes if row[:2] == (question.name, round.name)]
             self.check_counts(question, round, own, contents)
@@ -277,7 +277,7 @@ class Walk:
                 if self.study.rule == "majority" and len(said) == planned:
                     assert verdict["final_label"] == next((one for one in said if 2 * said.count(one) > planned), None)
         finals = {item: row["final_label"] for item, row in verdicts.items() if row["final_label"] is not None}
-        if round.number == self.study.counting_round:
+        if round.number == self.study.main_round:
             assert {item: said for item, (said, _) in contents.finals[question.name].items() if said != ""} == finals
         results = result_pages.results_of(self.study, Selection(question=question.number, round=round.number))
         dashboard = result_pages.build("summary", results)

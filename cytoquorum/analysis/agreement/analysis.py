@@ -200,6 +200,7 @@ class Analysis(CommonAnalysis[VoteTable, Settings]):
             reviewed=told.reviewed,
             adjudicated=told.adjudicated,
             aided=told.aided,
+            reread=told.reread,
         )
 
     @cached_property

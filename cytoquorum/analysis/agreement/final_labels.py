@@ -9,8 +9,9 @@ from cytoquorum.analysis.agreement.arrays import Ints, top_two
 from cytoquorum.analysis.agreement.consensus import DISPUTED, NO_LABEL, Consensus
 from cytoquorum.analysis.agreement.rules import BINOMIAL, Rule
 
-SOURCES = ("", "rule", "reviewed", "adjudication")
-NO_SOURCE, BY_RULE, BY_REVIEW, BY_ADJUDICATION = range(4)
+SOURCES = ("", "rule", "reviewed", "adjudication", "later round", "aided round")
+NO_SOURCE, BY_RULE, BY_REVIEW, BY_ADJUDICATION, BY_LATER_ROUND, BY_AIDED_ROUND = range(6)
+BY_VOTES = BY_RULE, BY_LATER_ROUND, BY_AIDED_ROUND
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class FinalLabels:
     source: NDArray[np.int8]  # index into SOURCES
     left_open: NDArray[np.bool_]  # the rule has no label and can get none, whether or not a person has since given one
     aided: bool = False  # the votes were cast with an aid
+    reread: bool = False  # some items go by a later round
 
     def source_names(self) -> NDArray[np.object_]:
         """For each item one of SOURCES, or "aided rule"."""
@@ -29,7 +31,7 @@ class FinalLabels:
     @property
     def is_consensus(self) -> bool:
         """Whether these are just the consensus labels, so that people need only hear of those."""
-        return self.rule == BINOMIAL and not (self.source > BY_RULE).any()
+        return self.rule == BINOMIAL and not self.reread and not (self.source > BY_RULE).any()
 
     @property
     def undecided(self) -> NDArray[np.bool_]:
@@ -43,6 +45,14 @@ class FinalLabels:
         return int(np.count_nonzero(self.source == source))
 
 
+@dataclass(frozen=True)
+class Reread:
+    """A later round's verdicts on some of the items."""
+
+    rows: Ints  # which items those are
+    verdicts: FinalLabels
+
+
 def final_labels(
     rule: Rule,
     tallies: Ints,
@@ -52,10 +62,12 @@ def final_labels(
     reviewed: NDArray[np.integer] | None = None,
     adjudicated: NDArray[np.integer] | None = None,
     aided: bool = False,
+    reread: Reread | None = None,
 ) -> FinalLabels:
     """From (items, labels) tallies and their consensus. People's decisions are a label or NO_LABEL for each item.
 
-    A review gives a label only where the rule gives none. An adjudication overrules both.
+    Items that were `reread` go by that round alone. A review gives a label only where the votes give none, and an
+    adjudication overrules both.
     An item that still waits for some of its `planned` votes has a label once those could no longer change it.
     """
     if rule == BINOMIAL:
@@ -71,10 +83,14 @@ def final_labels(
         hopeless = consensus.closed | (top + to_come < needed)
     left_open = hopeless & (label == NO_LABEL) & (consensus.votes > 0)
     source = np.where(label == NO_LABEL, NO_SOURCE, BY_RULE).astype(np.int8)
+    if reread:
+        rows, later, label = reread.rows, reread.verdicts, label.copy()
+        label[rows], left_open[rows] = later.label, later.left_open
+        source[rows] = np.where(later.label == NO_LABEL, NO_SOURCE, BY_AIDED_ROUND if later.aided else BY_LATER_ROUND)
     if reviewed is not None:
         reviewed = np.where(label == NO_LABEL, reviewed, NO_LABEL)
     for decided, by in (reviewed, BY_REVIEW), (adjudicated, BY_ADJUDICATION):
         if decided is not None:
             label = np.where(decided == NO_LABEL, label, decided)
             source[decided != NO_LABEL] = by
-    return FinalLabels(rule, label, source, left_open, aided)
+    return FinalLabels(rule, label, source, left_open, aided, reread is not None)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cytoquorum.analysis.agreement.common import CommonSettings
 from cytoquorum.analysis.agreement.consensus import DEFAULT_ALPHA
+from cytoquorum.analysis.agreement.final_labels import Reread
 from cytoquorum.analysis.agreement.rules import Rule
 from cytoquorum.analysis.agreement.stops import Stops
 from cytoquorum.analysis.errors import InputError
@@ -41,6 +42,7 @@ class Settings(CommonSettings):
     reviewed: NDArray[np.integer] | None = None
     adjudicated: NDArray[np.integer] | None = None
     aided: bool = False
+    reread: Reread | None = None
 
     experts: Collection[str] = ()
     # Where taking back those who are left out also changes which items were settled: a full recount.

@@ -74,7 +74,7 @@ def agreed_labels(
     That is the final labels. Under the binomial limit it includes a provisional consensus, and a `panel` that is too
     small for the limit has its unanimous items. One observer's labels are taken as given.
     """
-    if final.rule != BINOMIAL:
+    if final.rule != BINOMIAL or final.reread:
         return "given" if panel <= 1 else "final", final.label
     if panel >= fewest_votes or _is_enough(consensus.label):
         name, agreed = "consensus", consensus.label

@@ -35,9 +35,9 @@ def axis_name(name: str, unit: str) -> str:
 
 
 def answers_by_image(analysis: NumberAnalysis) -> Chart:
-    answered = np.flatnonzero(~np.isnan(analysis.final))
-    shown = _thinned(answered[np.argsort(analysis.final[answered], kind="stable")])
-    median, lowest, highest = (values[shown] for values in (analysis.final, *analysis.extremes))
+    answered = np.flatnonzero(~np.isnan(analysis.medians))
+    shown = _thinned(answered[np.argsort(analysis.medians[answered], kind="stable")])
+    median, lowest, highest = (values[shown] for values in (analysis.medians, *analysis.extremes))
     told = analysis.settings
 
     def draw(figure: "Figure") -> None:

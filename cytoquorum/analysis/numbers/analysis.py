@@ -27,6 +27,7 @@ class NumberSettings(CommonSettings):
     cutoffs: Sequence[float] = ()  # an answer that equals one counts as above it
     repeats: NumberTable | None = None  # later readings, indexed as the table is
     truth: Floats | None = None  # NaN where unknown
+    reread: Floats | None = None  # a later round's final values, and NaN for the items that it gives none
 
 
 class Pair(NamedTuple):
@@ -129,13 +130,21 @@ class NumberAnalysis(CommonAnalysis[NumberTable, NumberSettings]):
     # Items
 
     @cached_property
-    def final(self) -> Floats:
-        """The median of each item's answers, or NaN without any."""
+    def medians(self) -> Floats:
+        """Of each item's answers, or NaN without any."""
         return self.table.quantiles(0.5)
 
     @cached_property
+    def final(self) -> Floats:
+        later = self.settings.reread
+        return self.medians if later is None else np.where(np.isnan(later), self.medians, later)
+
+    @cached_property
     def final_sources(self) -> np.ndarray:
-        return np.where(np.isnan(self.final), "", "median").astype(object)
+        sources = np.where(np.isnan(self.final), "", "median").astype(object)
+        if self.settings.reread is not None:
+            sources[~np.isnan(self.settings.reread)] = "later round"
+        return sources
 
     @cached_property
     def extremes(self) -> tuple[Floats, Floats]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from cytoquorum.analysis.agreement.analysis import Analysis
 from cytoquorum.analysis.agreement.consensus import NO_LABEL
-from cytoquorum.analysis.agreement.final_labels import BY_ADJUDICATION, BY_REVIEW, BY_RULE
+from cytoquorum.analysis.agreement.final_labels import BY_ADJUDICATION, BY_REVIEW
 from cytoquorum.analysis.agreement.observers import OUTLIER_RULE
 from cytoquorum.analysis.agreement.resampling import RESAMPLES
 from cytoquorum.analysis.agreement.rules import BINOMIAL
@@ -71,6 +71,11 @@ def final_labels(analysis: Analysis) -> list[str]:
         said.append(f"That was {needed} of {counted(votes, 'vote')} (chance {level:.3g} for a given label).")
     elif not analysis.stopped_early:
         said.append(f"No label can meet that with {counted(votes, 'vote')}.")
+    if later := analysis.settings.reread:
+        said.append(
+            f"For the {counted(len(later.rows), 'image')} of a later{', aided' * later.verdicts.aided} round, that "
+            f"round's votes decided instead, by {later.verdicts.rule.name}."
+        )
     ways = {BY_ADJUDICATION: "an adjudicator decided", BY_REVIEW: "a person reviewed"}
     if used := [way for source, way in ways.items() if found.count(source)]:
         said.append(f"Where {' or '.join(used)} an image, that label stood instead.")
@@ -140,7 +145,7 @@ def findings(analysis: Analysis) -> list[str]:
 def _outcome(analysis: Analysis) -> str:
     found, counts = analysis.final, analysis.final.counts(len(analysis.labels))
     each = [f"{count:,} {quoted(label)}" for label, count in zip(analysis.labels, counts, strict=True) if count]
-    by_person = counts.sum() - found.count(BY_RULE)
+    by_person = found.count(BY_ADJUDICATION) + found.count(BY_REVIEW)
     left = np.count_nonzero(found.undecided)
     return (
         f"{counted(counts.sum(), 'image')} had a final label{f' ({listed(each, MOST_NAMED)})' if each else ''}"

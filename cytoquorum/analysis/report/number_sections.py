@@ -131,7 +131,8 @@ def observer_page(analysis: NumberAnalysis, name: str) -> Section:
 
 
 def final_section(analysis: NumberAnalysis) -> Section:
-    final, plain, unit = analysis.final[~np.isnan(analysis.final)], sentences.style(analysis), analysis.settings.unit
+    final = analysis.medians[~np.isnan(analysis.medians)]
+    plain, unit = sentences.style(analysis), analysis.settings.unit
     lowest, highest = (sentences.with_unit(written(end, plain), unit) for end in (final.min(), final.max()))
     said = [f"An image's final value is the median of its answers. They run from {lowest} to {highest}."]
     if not len(analysis.disputed):
@@ -139,7 +140,7 @@ def final_section(analysis: NumberAnalysis) -> Section:
     answers = analysis.table.answers_per_item()
     columns = [("Image", Names.IMAGE), ("Answers", COUNT), ("Median", plain), ("Lowest", plain), ("Highest", plain)]
     columns.append(("Standard deviation", plain))
-    figures = answers, analysis.final, *analysis.extremes, analysis.spreads
+    figures = answers, analysis.medians, *analysis.extremes, analysis.spreads
     rows = [[analysis.items[item], *(one[item] for one in figures)] for item in analysis.disputed[:MOST_DISPUTED]]
     note = f"The answers differ on {counted(len(analysis.disputed), 'image')}. These have the widest spread."
     return Section(
@@ -151,7 +152,7 @@ def truth_section(analysis: NumberAnalysis) -> Section | None:
     if (found := analysis.against_truth) is None or not found.items.any():
         return None
     assert analysis.settings.truth is not None
-    errors = np.abs(analysis.final - analysis.settings.truth)
+    errors = np.abs(analysis.medians - analysis.settings.truth)
     final, single = (
         written(np.nanmean(one), sentences.style(analysis)) for one in (errors, np.abs(found.answer - found.against))
     )
@@ -198,7 +199,7 @@ def final_values_csv(analysis: NumberAnalysis) -> tuple[list[str], Iterator[list
     columns: dict[str, Any] = {
         "item": np.array(analysis.items, dtype=object),
         "votes": analysis.table.answers_per_item(),
-        "median": analysis.final.round(12),
+        "median": analysis.medians.round(12),
         "lowest": analysis.extremes[0],
         "highest": analysis.extremes[1],
         "standard_deviation": analysis.spreads.round(12),

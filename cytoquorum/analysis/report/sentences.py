@@ -17,7 +17,13 @@ from cytoquorum.analysis.agreement.consensus import (
     consensus_limit,
     fewest_votes,
 )
-from cytoquorum.analysis.agreement.final_labels import BY_ADJUDICATION, BY_REVIEW, BY_RULE
+from cytoquorum.analysis.agreement.final_labels import (
+    BY_ADJUDICATION,
+    BY_AIDED_ROUND,
+    BY_LATER_ROUND,
+    BY_REVIEW,
+    BY_RULE,
+)
 from cytoquorum.analysis.agreement.observers import FEWEST_ITEMS, Outlier, can_be_judged
 from cytoquorum.analysis.agreement.resampling import Interval
 from cytoquorum.analysis.agreement.rules import BINOMIAL
@@ -108,7 +114,8 @@ def final(analysis: Analysis) -> str:
     found, items = analysis.final, len(analysis.items)
     labelled = np.count_nonzero(found.label != NO_LABEL)
     rule = found.rule.name + (" of aided votes" if found.aided else "")
-    ways = {BY_RULE: rule, BY_ADJUDICATION: "adjudication", BY_REVIEW: "review"}
+    ways = {BY_RULE: rule, BY_LATER_ROUND: "a later round", BY_AIDED_ROUND: "an aided round"}
+    ways |= {BY_ADJUDICATION: "adjudication", BY_REVIEW: "review"}
     how = f" by {rule}"
     if found.count(BY_RULE) < labelled:
         how = ": " + listed(

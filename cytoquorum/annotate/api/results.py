@@ -129,7 +129,7 @@ class VerdictSerializer(serializers.Serializer):
 def _medians(count: Count) -> list[dict[str, Any]]:
     found = any_analysis_of(count)
     assert isinstance(found, NumberAnalysis)
-    columns = found.final, found.table.answers_per_item(), found.final, *found.extremes
+    columns = found.final, found.table.answers_per_item(), found.medians, *found.extremes
     figures = zip(*(np.where(np.isnan(one), np.array(None), one).tolist() for one in columns), strict=True)
     return [
         {
@@ -150,7 +150,7 @@ class Consensus(Counted, Listing):
     def get(self, request: Any, slug: str) -> Response:
         """Each item's result. The best estimate needs all the votes at once, so it is in the exports."""
         items = self.study.items.filter(excluded_reason="").only("id", "study")
-        if (round := self.selection.round or self.study.counting_round) != FIRST_ROUND:
+        if (round := self.selection.round or self.study.main_round) != FIRST_ROUND:
             items = items.filter(round_items__round__number=round)
         return self.page(items, self._verdicts)
 

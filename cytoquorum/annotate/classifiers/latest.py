@@ -39,7 +39,7 @@ def model_file(study: Study, name: str = "") -> tuple[Training, bytes]:
 def models_as_observers(count: Count) -> dict[str, Any]:
     """The latest models' out-of-fold votes on the counted items, and their scores, as keywords of `Settings`."""
     study = count.votes.study
-    if (count.votes.question.number, count.votes.round.number) != (study.lead_question, study.counting_round):
+    if (count.votes.question.number, count.votes.round.number) != (study.lead_question, study.main_round):
         return {}
     trained = training(study)
     votes: dict[str, NDArray[np.int64]] = {}

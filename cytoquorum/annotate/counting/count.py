@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cytoquorum.analysis.agreement.consensus import CONSENSUS, DISPUTED, NO_LABEL, Consensus, find_consensus
-from cytoquorum.analysis.agreement.final_labels import FinalLabels, final_labels
+from cytoquorum.analysis.agreement.final_labels import FinalLabels, Reread, final_labels
 from cytoquorum.analysis.agreement.rules import Rule
 from cytoquorum.analysis.agreement.stopping import Boundary, boundary_for
 from cytoquorum.analysis.agreement.stops import Stops, follow
@@ -134,13 +134,30 @@ class Count:
         return rules.rule_of(votes.study, len(votes.labels), planned=votes.planned, round=votes.round.number)
 
     @cached_property
-    def decisions(self) -> dict[str, NDArray[np.int64]]:
-        """People's own labels for items, as keywords of `final_labels` and of an analysis."""
+    def decisions(self) -> dict[str, Any]:
+        """What overrules the votes of the main round, as keywords of `final_labels` and of an analysis."""
         votes, study = self.votes, self.votes.study
-        if study.rule == CONSENSUS_ALONE or votes.round.number != study.counting_round:
+        if votes.round.number != study.main_round:
             return {}
+        found = {} if votes.round.number == study.counting_round else {"reread": self._reread()}
+        if study.rule == CONSENSUS_ALONE or votes.question.is_number:
+            return found
         about = study, self.item_ids, votes.labels
-        return {"adjudicated": rules.adjudicated(*about), "reviewed": rules.reviewed(*about)}
+        return found | {"adjudicated": rules.adjudicated(*about), "reviewed": rules.reviewed(*about)}
+
+    def _reread(self) -> Reread | NDArray[np.float64]:
+        """The verdicts of the round that counts, which has only some of the images."""
+        study, question, ids = self.votes.study, self.votes.question, self.item_ids
+        few = ids.tolist() if len(ids) < 900 else None
+        later = count_study(study, question=question.number, round=study.counting_round, item_ids=few)
+        _, rows, theirs = np.intersect1d(ids, later.item_ids, return_indices=True)
+        if question.is_number:
+            values = np.full(len(ids), np.nan)
+            values[rows] = later.numbers.quantiles(0.5)[theirs]
+            return values
+        found = later.final_labels
+        arrays = {name: getattr(found, name)[theirs] for name in ("label", "source", "left_open")}
+        return Reread(rows, replace(found, **arrays))
 
     @cached_property
     def final_labels(self) -> FinalLabels:

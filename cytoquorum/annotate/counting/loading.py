@@ -75,12 +75,12 @@ def load_votes(
 ) -> StudyVotes:
     """Read the votes on all items, or on a few. An incomplete import is not part of a study.
 
-    `question` and `round` are numbers. By default they are the question that leads and the round that counts.
+    `question` and `round` are numbers. By default they are the question that leads and the main round.
     Whoever reads all votes again and again passes the same `remembered`, and then only new ones are fetched.
     """
     study = Study.objects.get(pk=study.pk)
     asked = study.questions.get(number=question or study.lead_question)
-    held = study.rounds.get(number=round or study.counting_round)
+    held = study.rounds.get(number=round or study.main_round)
     follows = asked.number != study.lead_question and (asked.asked_after or study.mode != Study.Mode.PANEL)
     plans = dict(study.imports.filter(state=Import.State.COMPLETE).values_list("id", "planned_votes"))
     items = study.items.order_by("id")

@@ -98,7 +98,9 @@ def show_tallies(*, case: Case) -> list[tuple[Label, int]]:
     members.note_results_seen(study=adjudicator.study, user=adjudicator.user)
     with writing():
         Case.objects.filter(pk=case.pk).update(saw_tallies=True)
-    count = count_study(adjudicator.study, item_ids=[case.item_id])
+    study = adjudicator.study
+    was_reread = case.item.round_items.filter(round__number=study.counting_round).exists()
+    count = count_study(study, round=study.counting_round if was_reread else None, item_ids=[case.item_id])
     return list(zip(count.votes.labels, count.table.tallies().sum(axis=0).tolist(), strict=True))
 
 

@@ -10,7 +10,7 @@ from typing import TypedDict
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from cytoquorum.analysis.agreement.final_labels import BY_RULE
+from cytoquorum.analysis.agreement.final_labels import BY_VOTES
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.core.database import changing, lock, writing
 from cytoquorum.annotate.counting.count import count_study
@@ -196,7 +196,7 @@ def _adjudicate(reviewer: Reviewer, corrected: Mapping[int, Tile], answers: Mapp
     reviewer.refresh_from_db(fields=["adjudicator"])
     for item, label, source in zip(count.item_ids.tolist(), final.label, final.source, strict=True):
         answer = answers[corrected[item].pk]
-        if source == BY_RULE and item not in decided and answer in labels and answer != labels[label]:
+        if source in BY_VOTES and item not in decided and answer in labels and answer != labels[label]:
             if reviewer.adjudicator is None:
                 reviewer.adjudicator = Adjudicator.objects.create(study=study, name=reviewer.name)
                 reviewer.save(update_fields=["adjudicator"])

@@ -88,6 +88,18 @@ class Study(models.Model):
         return "group"
 
     @property
+    def main_round(self) -> int:
+        """The round that results, models and exports go by.
+
+        That is the one that counts, if it has all the images. Otherwise it is the first, and the one that counts
+        gives the final labels of its own images.
+        """
+        if self.counting_round == 1:
+            return 1
+        voted_on = self.items.filter(excluded_reason="", known=None)
+        return 1 if voted_on.exclude(round_items__round__number=self.counting_round).exists() else self.counting_round
+
+    @property
     def question(self) -> Question:
         """The one that leads."""
         return self.questions.get(number=self.lead_question)

@@ -76,7 +76,8 @@ def any_analysis_of(count: Count, *, models: bool = True, **settings: Any) -> An
     if not question.is_number:
         return analysis_of(count, models=models, **settings)
     table, common = _given(count)
-    return analyze_numbers(table, **common | {"unit": question.unit, "cutoffs": question.cutoffs} | settings)
+    own = {"unit": question.unit, "cutoffs": question.cutoffs, **count.decisions}
+    return analyze_numbers(table, **common | own | settings)
 
 
 def analysis_of(count: Count, *, models: bool = True, **settings: Any) -> Analysis:

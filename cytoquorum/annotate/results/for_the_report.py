@@ -54,7 +54,10 @@ def findings_of(counts: Sequence[Count], *, by: str = "", public: bool = False) 
 def which_round_counts(study: Study) -> list[str]:
     """A note for a report, in which every round has final labels of its own."""
     names = dict(study.rounds.values_list("number", "name"))
-    note = f"The study's final labels and values are those of the round “{names.get(study.counting_round)}”."
+    main = study.main_round
+    note = f"The study's final labels and values are those under the round “{names.get(main)}”."
+    if main != study.counting_round:
+        note += f" They include those that the round “{names.get(study.counting_round)}” gives its own images."
     return [f"{note} Under another round stand those that its own answers would give."] if len(names) > 1 else []
 
 

@@ -47,7 +47,7 @@ def live_page(
         "watched": watched,
         "selection": selection,
         "question": next(one for one in questions if one.number == (selection.question or study.lead_question)),
-        "round": next(one for one in rounds if one.number == (selection.round or study.counting_round)),
+        "round": next(one for one in rounds if one.number == (selection.round or study.main_round)),
         "carried": f"?{urlencode(carried)}" if carried else "",
         "chosen_here": (*CARRIED, "page"),
         "carried_fields": carried.items(),

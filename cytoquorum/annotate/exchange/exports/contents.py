@@ -44,7 +44,7 @@ class Rows(NamedTuple):
 class Contents:
     """An item's `index` is its place in `votes`, which has all the study's items. The analysis lacks the excluded.
 
-    `votes`, `count` and `analysis` are of the question that leads, in the round that counts. `counts` has them all.
+    `votes`, `count` and `analysis` are of the question that leads, in the main round. `counts` has them all.
     """
 
     def __init__(self, study: Study, options: Options) -> None:
@@ -194,7 +194,7 @@ class Contents:
     def finals(self) -> dict[str, dict[str, tuple[str | float, str]]]:
         """By question and then by item: the final label or value, and its source."""
         found = {}
-        for count in (one for one in self.counts if one.votes.round.number == self.study.counting_round):
+        for count in (one for one in self.counts if one.votes.round.number == self.votes.round.number):
             one = self._analysis_of(count)
             sources = one.final_sources if isinstance(one, NumberAnalysis) else one.final.source_names()
             pairs = zip(final_answers(one).tolist(), sources.tolist(), strict=True)

@@ -62,7 +62,7 @@ class VoteDetails:
 
 @dataclass(frozen=True)
 class StoredStudy:
-    votes: StudyVotes  # on the question that leads, in the round that counts
+    votes: StudyVotes  # on the question that leads, in the main round
     tables: list[StudyVotes]  # those too, among the votes on each question in each round; the leading question first
     questions: list[QuestionDraft]
     rounds: list[RoundDetails]
@@ -82,7 +82,7 @@ def read_study(study: Study, options: Options) -> StoredStudy:
     """The details of items and of votes are large, so a single table gets only those that it shows."""
     with one_moment():
         study = Study.objects.get(pk=study.pk)
-        rounds, main = list(study.rounds.all()), (study.lead_question, study.counting_round)
+        rounds, main = list(study.rounds.all()), (study.lead_question, study.main_round)
         tables = list(every_table(study)) if options.table in ("", "votes") else [load_votes(study)]
         votes = next(one for one in tables if (one.question.number, one.round.number) == main)
         items = study.items.values_list("id", *ItemDetails._fields[:-1], "source__name")
