@@ -115,12 +115,27 @@ def test_only_a_named_member_adjudicates(study, signed_in, coordinator):
     assert signed_in.get("/studies/pilot/adjudication/decide/").status_code == 404
 
 
-@pytest.mark.parametrize("dealt_before", [False, True])
-def test_an_adjudicator_never_votes_on_an_item_that_they_know_is_disputed(study, dealt_before):
+@pytest.mark.parametrize("dealt_before, then", [(False, ""), (True, ""), (False, "dismissed"), (False, "new account")])
+def test_an_adjudicator_never_votes_on_an_item_that_they_know_is_disputed(study, dealt_before, then):
     crowd_options.set_plan(study=study, by=None, mode="panel", planned_votes=4)
     seat = make_observer(study, "expert")
     if dealt_before:
         look(seat)
     adjudicator = adjudication.appoint(study=study, by=None, user=seat.user, sees_tallies=False)
     adjudication.open_case(adjudicator=adjudicator, item_id=study.items.get(name="cell_1.png").pk)
+    if then == "dismissed":
+        adjudication.dismiss(adjudicator=adjudicator, by=None)
+    elif then == "new account":
+        members.give_seat(observer=seat, user=make_user("expert again"))
+    assert study.adjudicators.filter(user=None).exists() == bool(then)
     assert {turn.item.name for turn in work(seat)} == {"cell_0.png", "cell_2.png"}
+
+
+def test_an_adjudicator_who_is_named_again_has_still_seen_the_tallies(study):
+    user, item = make_observer(study, "expert").user, study.items.get(name="cell_1.png").pk
+    first = adjudication.appoint(study=study, by=None, user=user, sees_tallies=True)
+    adjudication.show_tallies(case=adjudication.open_case(adjudicator=first, item_id=item))
+    adjudication.dismiss(adjudicator=first, by=None)
+    again = adjudication.appoint(study=study, by=None, user=user, sees_tallies=False)
+    adjudication.decide(case=adjudication.open_case(adjudicator=again, item_id=item), label=None, reason="Blurred")
+    assert adjudication.decisions(study)[item].saw_tallies

@@ -8,8 +8,11 @@ import pytest
 from cytoquorum.annotate.core.log import Action, log, sentence
 from cytoquorum.annotate.exchange.imports import imported_names
 from cytoquorum.annotate.hosting import erasing_accounts
+from cytoquorum.annotate.labelling import adjudication
+from cytoquorum.annotate.models.accounts import Link
 from cytoquorum.annotate.models.studies import Event
-from tests.build import make_observer
+from cytoquorum.annotate.people import accounts, members
+from tests.build import make_observer, make_user
 
 typed = importlib.import_module("cytoquorum.annotate.migrations.0006_typed_log").typed
 
@@ -27,6 +30,19 @@ def test_every_line_about_a_person_loses_their_name(study, coordinator):
     erasing_accounts.delete_account(user=seat.user)
     lines = [f"{event.by} {sentence(event)}" for event in study.events.all()]
     assert len(lines) > len(Action) and not [line for line in lines if "Zelda" in line]
+
+
+def test_a_dismissed_adjudicator_and_a_coordinator_who_left_lose_their_names(study, coordinator):
+    expert, deputy = make_observer(study, "Zelda").user, make_user("Zeno")
+    adjudication.dismiss(
+        adjudicator=adjudication.appoint(study=study, by=None, user=expert, sees_tallies=False), by=None
+    )
+    accounts.accept_link(link=accounts.open_link(study=study, by=coordinator, kind=Link.Kind.COORDINATE), user=deputy)
+    members.remove_coordinator(study=study, by=coordinator, user=deputy)
+    for user in expert, deputy:
+        erasing_accounts.delete_account(user=user)
+    lines = [f"{event.by} {sentence(event)}" for event in study.events.all()]
+    assert "Z" not in " ".join([*lines, study.adjudicators.get().name])
 
 
 def test_names_from_before_a_renaming_or_a_merge_go_too(study, coordinator):

@@ -2,6 +2,7 @@ import uuid
 
 import pytest
 from django.urls import reverse
+from django.utils import timezone
 
 from cytoquorum.analysis.agreement.consensus import CONSENSUS
 from cytoquorum.analysis.errors import InputError
@@ -10,8 +11,8 @@ from cytoquorum.analysis.votes.reading import read_answers
 from cytoquorum.annotate.core import uploads
 from cytoquorum.annotate.counting.count import Reason, count_votes
 from cytoquorum.annotate.counting.loading import load_votes
-from cytoquorum.annotate.exchange.imports import imported_names, vote_imports, withdrawals
-from cytoquorum.annotate.labelling import dealing
+from cytoquorum.annotate.exchange.imports import imported_names, vote_imports, vote_uploads, withdrawals
+from cytoquorum.annotate.labelling import dealing, known_items
 from cytoquorum.annotate.models.jobs import Job
 from cytoquorum.annotate.people import members
 from cytoquorum.annotate.studies import design
@@ -228,6 +229,30 @@ def test_labels_that_nobody_was_offered_are_replaced_and_come_back_on_undo(coord
     for batch in study.imports.order_by("-id"):
         undo(batch)
     assert list(study.labels.values_list("name", "positive")) == [("CTC", True), ("no CTC", False)]
+
+
+@pytest.mark.parametrize("use", ["grid", "practice"])
+def test_undo_keeps_an_imported_label_that_other_work_rests_on(study, coordinator, use):
+    bring(study, HEADER + "cell_0.png,A,yes\ncell_1.png,A,no\ncell_2.png,A,rare\ncell_3.png,A,odd\n", add_labels=True)
+    item, rare = study.items.get(name="cell_4.png"), study.labels.get(name="rare")
+    if use == "grid":
+        answer = {"suggested": rare.pk, "answer": rare.pk, "answered_at": timezone.now()}
+        study.reviews.create(kind="unlabelled").tiles.create(item=item, confidence=1, **answer)
+    else:
+        known_items.pick(item=item, by=None, role="practice", label=rare)
+    vote_uploads.undo_import(study.imports.get(), by=coordinator)
+    run_jobs()
+    assert [label.name for label in study.labels] == ["yes", "no", "rare"]
+    assert study.events.filter(action="REMOVED_LABEL").get().by == coordinator.name
+
+
+def test_merging_keeps_flags(study):
+    bring(study, TWO)
+    one, other = study.observers.all()
+    for observer, name in (one, "cell_0.png"), (one, "cell_1.png"), (other, "cell_0.png"):
+        observer.flags.create(item=study.items.get(name=name), note=observer.name)
+    imported_names.merge(observer=one, into=other, by=None)
+    assert set(other.flags.values_list("item__name", "note")) == {("cell_0.png", "B"), ("cell_1.png", "A")}
 
 
 def test_an_unused_label_stays_once_observers_have_had_the_choice(study):

@@ -173,5 +173,5 @@ class _Wording(string.Formatter):
             case "", [_, *_]:
                 return ", ".join(str(entry) or "(none)" for entry in value)
             case "", _:
-                return f"{value:g}" if isinstance(value, float) else str(value or "none")
+                return f"{value:.15g}" if isinstance(value, float) else str(value or "none")
         return counted(value, format_spec)

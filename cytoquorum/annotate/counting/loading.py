@@ -16,7 +16,7 @@ from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.questions import Label, Question
 from cytoquorum.annotate.models.rounds import FIRST_ROUND, Round
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.models.votes import Import, Vote
+from cytoquorum.annotate.models.votes import Vote
 
 CANNOT_JUDGE = -1
 # A vote's columns. Those that may be NULL are floats, and have NaN for it.
@@ -82,7 +82,7 @@ def load_votes(
     asked = study.questions.get(number=question or study.lead_question)
     held = study.rounds.get(number=round or study.main_round)
     follows = asked.number != study.lead_question and (asked.asked_after or study.mode != Study.Mode.PANEL)
-    plans = dict(study.imports.filter(state=Import.State.COMPLETE).values_list("id", "planned_votes"))
+    plans = dict(study.imports.complete().values_list("id", "planned_votes"))
     items = study.items.order_by("id")
     votes = study.votes.order_by("id")
     if item_ids is not None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from numpy.typing import NDArray
 
 from cytoquorum.analysis.agreement.consensus import NO_LABEL
@@ -16,7 +16,7 @@ from cytoquorum.annotate.models.crowds import Case
 from cytoquorum.annotate.models.questions import Label
 from cytoquorum.annotate.models.reviews import Tile
 from cytoquorum.annotate.models.studies import CONSENSUS_ALONE, Study
-from cytoquorum.annotate.models.votes import Import, Kind, Turn, Vote
+from cytoquorum.annotate.models.votes import Kind, Turn, Vote
 
 PANEL_SAMPLE = 200  # items, whose observers are counted to find the size of a finished panel
 
@@ -26,7 +26,7 @@ def rule_of(study: Study, labels: int, *, planned: int | None = None, round: int
     if study.rule:
         return BINOMIAL if study.rule == CONSENSUS_ALONE else Rule.parse(study.rule)
     by_plan = Rule.default(planned or study.planned_votes, labels, study.alpha)
-    if by_plan != BINOMIAL or study.mode in (Study.Mode.EARLY, Study.Mode.DECIDED):
+    if by_plan != BINOMIAL or study.mode in Study.STOPS_EARLY:
         return by_plan
     panel = _finished_panel(study, round or study.counting_round)
     return Rule.default(panel, labels, study.alpha) if panel else by_plan
@@ -41,7 +41,7 @@ def rule_in_force(study: Study) -> Rule | None:
 def _finished_panel(study: Study, round: int) -> int | None:
     """The usual number of votes on an item, if no more are awaited. A study can end far short of its plan."""
     if study.state != Study.State.CLOSED:
-        plans = study.imports.filter(state=Import.State.COMPLETE).values_list("planned_votes", flat=True)
+        plans = study.imports.complete().values_list("planned_votes", flat=True)
         all_final = min(plans, default=0) >= study.planned_votes
         if not all_final or Turn.objects.filter(observer__study=study, answered=True).exists():
             return None
@@ -82,16 +82,12 @@ def reviewed(study: Study, item_ids: NDArray[np.int64], labels: Sequence[Label])
     if not reviews:
         return np.full(len(item_ids), NO_LABEL)
     # Whoever counts a few items must not read all answers for that.
-    tiles = (
-        Tile.objects.filter(item__in=item_ids.tolist())
-        if len(item_ids) < 900
-        else Tile.objects.filter(review__in=reviews)
-    )
-    rows = tiles.filter(answered_at__isnull=False).order_by("answered_at").values_list("item", "answer", "review")
+    which = Q(item__in=item_ids.tolist()) if len(item_ids) < 900 else Q(review__in=reviews)
+    tiles = Tile.objects.filter(which, answered_at__isnull=False)
+    rows = tiles.order_by("answered_at").values_list("item", "answer", "review")
     own, giving = {label.pk for label in labels}, set(reviews)
-    return _aligned(
-        {item: label for item, label, of in rows if item and label in own and of in giving}, item_ids, labels
-    )
+    answers = {item: label for item, label, of in rows if item and label in own and of in giving}
+    return _aligned(answers, item_ids, labels)
 
 
 def _aligned(decided: dict[int, int], item_ids: NDArray[np.int64], labels: Sequence[Label]) -> NDArray[np.int64]:

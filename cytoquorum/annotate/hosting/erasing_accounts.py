@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from axes.utils import reset as forget_failed_sign_ins
-from django.core.files.storage import default_storage
 from django.db.models import Q, QuerySet
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.core import charts
 from cytoquorum.annotate.core.database import changing, writing
 from cytoquorum.annotate.core.log import Action
+from cytoquorum.annotate.core.storage.base import default_storage
 from cytoquorum.annotate.models.accounts import Link, User
 from cytoquorum.annotate.models.classifiers import Retraining
 from cytoquorum.annotate.models.jobs import Job
@@ -22,6 +22,11 @@ from cytoquorum.annotate.models.studies import Event, Study
 from cytoquorum.annotate.results import snapshots
 
 Disguise = Callable[[str], str]
+# All that ties an account to a study. The last three also find a coordinator who has left, and is still in its log.
+TIES = (
+    *("coordinators", "seen_results", "observers__user", "observers__removed_user", "adjudicators__user"),
+    *("painters__user", "reviewers__user", "links__used_by", "links__issued_by", "jobs__by"),
+)
 
 
 def obstacle(user: User) -> str:
@@ -37,12 +42,7 @@ def obstacle(user: User) -> str:
 def delete_account(*, user: User) -> None:
     if reason := obstacle(user):
         raise InputError(reason)
-    roles = "coordinators", "seen_results", "observers__user", "observers__removed_user", "adjudicators__user"
-    theirs = {
-        study
-        for role in (*roles, "painters__user", "reviewers__user")
-        for study in Study.with_deleted.filter(**{role: user})
-    }
+    theirs = {study for tie in TIES for study in Study.with_deleted.filter(**{tie: user}).distinct()}
     # The account goes last, so that whoever is interrupted here can sign in and finish.
     for study in theirs:
         _leave(study, user)
@@ -63,8 +63,8 @@ def _leave(study: Study, user: User) -> None:
             seat.turns.filter(answered=False).delete()
             seat.name, seat.blocks_dealt, seat.left_out_reason = pseudonym, 0, disguise(seat.left_out_reason)
             seat.save(update_fields=["name", "blocks_dealt", "left_out_reason"])
-        study.adjudicators.filter(user=user).update(name=pseudonym)
-        study.adjudicators.filter(reviewer__user=user).update(name=pseudonym)
+        dismissed = Q(user=None, reviewer=None, name__in=names)
+        study.adjudicators.filter(Q(user=user) | Q(reviewer__user=user) | dismissed).update(name=pseudonym)
         Review.asked.through.objects.filter(reviewer__study=study, reviewer__user=user).delete()
         study.reviewers.filter(user=user).update(name=pseudonym)
         study.painters.filter(user=user).update(name=pseudonym)

@@ -69,10 +69,8 @@ def erase_expired() -> None:
         turns = Turn.objects.filter(observer__study=study)
         with writing():
             turns.exclude(corrects=None).update(corrects=None)  # votes and turns point at each other
-        tiles, predictions = (
-            Tile.objects.filter(review__study=study),
-            Prediction.objects.filter(application__study=study),
-        )
+        tiles = Tile.objects.filter(review__study=study)
+        predictions = Prediction.objects.filter(application__study=study)
         for large in (study.votes.all(), turns, tiles, predictions, study.items.all()):
             delete_rows(large)
         with writing():

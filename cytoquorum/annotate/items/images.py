@@ -21,6 +21,7 @@ from cytoquorum.analysis.imaging.reading import TIFF, read_image
 from cytoquorum.analysis.imaging.writing import encode_image, tiff_bytes
 from cytoquorum.analysis.names import match_names
 from cytoquorum.analysis.progress import Progress, silent
+from cytoquorum.analysis.wording import counted
 from cytoquorum.annotate.core.database import changing, in_chunks
 from cytoquorum.annotate.core.log import Action, log
 from cytoquorum.annotate.core.storage.base import default_storage
@@ -50,16 +51,14 @@ class ImageReport:
     hard_to_see: list[str] = field(default_factory=list)  # the display shows them badly, but they stay in
     item_of: dict[str, str] = field(default_factory=dict)  # each file that is now in the study: its item's name
 
+    @property
+    def problems(self) -> list[str]:
+        held_back = [f"Held back from observers: {line}" for line in self.held_back]
+        return [*held_back, *self.hard_to_see, *self.duplicates, *self.clashes, *self.unreadable]
+
     def lines(self) -> list[str]:
-        there = f" {self.already_there:,} were in the study already." if self.already_there else ""
-        return [
-            f"Added {self.added:,} images.{there}",
-            *(f"Held back from observers: {line}" for line in self.held_back),
-            *self.hard_to_see,
-            *self.duplicates,
-            *self.clashes,
-            *self.unreadable,
-        ]
+        there = f" Already in the study: {self.already_there:,}." if self.already_there else ""
+        return [f"Added {counted(self.added, 'image')}.{there}", *self.problems]
 
 
 def add_images(
@@ -156,6 +155,10 @@ class _Intake:
         item = self.imageless.get(self.awaited.get(file.name, ""))
         item = item or Item(study=self.study, name=path.removeprefix(self.unnamed_folder))
         try:
+            if len(file.name) > LONGEST_NAME:
+                raise InputError(
+                    f"{file.name[:60]}… has a name of more than {LONGEST_NAME} characters, with its folders."
+                )
             data, image = _read(file)
             if not file.as_stored:
                 image = image.in_order(self.channel_names, file.name, "the study's other images")
@@ -270,8 +273,6 @@ def _read(file: File) -> tuple[bytes, Image]:
         raise InputError(
             f"{file.name} is too large to show as one image. Add it as a microscope field, and cut objects from it."
         )
-    if len(file.name) > LONGEST_NAME:
-        raise InputError(f"{file.name[:60]}… has a name of more than {LONGEST_NAME} characters, with its folders.")
     with file.open() as opened:
         data = opened.read()
     return data, read_image(io.BytesIO(data), file.name, max_pixels=MOST_PIXELS, as_stored=file.as_stored)
@@ -279,9 +280,7 @@ def _read(file: File) -> tuple[bytes, Image]:
 
 def content_of(file: File) -> bytes:
     """What to store of a file, so that `load_image` gives what a viewer shows."""
-    with file.open() as opened:
-        data = opened.read()
-    return _to_store(data, read_image(io.BytesIO(data), file.name, max_pixels=MOST_PIXELS, as_stored=file.as_stored))
+    return _to_store(*_read(file))
 
 
 def _to_store(data: bytes, image: Image) -> bytes:

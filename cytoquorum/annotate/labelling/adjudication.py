@@ -44,7 +44,11 @@ def appoint(*, study: Study, by: User | None, user: User, sees_tallies: bool) ->
     if seat is None and not study.coordinators.contains(user):
         raise InputError("An adjudicator is a member of the study. Invite them as an observer first.")
     with changing(study):
-        details = {"name": seat.name if seat else user.name, "sees_tallies": sees_tallies}
+        name = seat.name if seat else user.name
+        if not study.adjudicators.filter(user=user).exists():  # one who was dismissed returns to their own cases
+            former = study.adjudicators.filter(user=None, reviewer=None, name=name).values("pk")[:1]
+            Adjudicator.objects.filter(pk__in=former).update(user=user)
+        details = {"name": name, "sees_tallies": sees_tallies}
         adjudicator, _ = Adjudicator.objects.update_or_create(study=study, user=user, defaults=details)
         named = Action.NAMED_ADJUDICATOR_WITH_TALLIES if sees_tallies else Action.NAMED_ADJUDICATOR
         log(study, by, named, person=adjudicator.name)

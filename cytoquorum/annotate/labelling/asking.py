@@ -42,7 +42,7 @@ def checked(study: Study, given: Given | None) -> dict[int, Said]:
         elif answer in labels:
             said[question.number] = Said(label_id=int(answer))
         else:
-            raise InputError("The labels have changed. Reload the page.")
+            raise InputError(CHANGED)
     if unused:
         raise InputError(CHANGED)
     return said
@@ -77,5 +77,5 @@ def _in_range(question: Question, value: float) -> float:
     if question.step:
         steps = (value - (question.minimum or 0)) / question.step
         if not math.isclose(steps, round(steps), abs_tol=1e-6):
-            raise InputError(f"The answer to “{question.text}” goes in steps of {question.step:g}.")
+            raise InputError(f"The answer to “{question.text}” goes in steps of {question.step:.15g}.")
     return float(value)

@@ -16,7 +16,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from cytoquorum.annotate.core.database import writing
 from cytoquorum.annotate.counting.count import count_study
 from cytoquorum.annotate.counting.observers import uncounted_observers
-from cytoquorum.annotate.models.crowds import Case
+from cytoquorum.annotate.models.crowds import Adjudicator, Case
 from cytoquorum.annotate.models.items import SHOWABLE, Item
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.reviews import Tile
@@ -37,20 +37,16 @@ def lock(study: Study) -> Study:
 
 def seen_by(observer: Observer, item: str = "pk") -> Q:
     """For a query whose column `item` names an item: whether the observer has had it or has it coming, in any round."""
-    own = {"observer": observer, "item": OuterRef(item)}
-    adjudicated = cases_of(observer).filter(item=OuterRef(item))
-    had = Turn.objects.filter(**own), Vote.objects.filter(**own), tiles_of(observer).filter(item=OuterRef(item))
-    return Q(*map(Exists, (*had, adjudicated)), _connector=Q.OR)
+    seen = Turn.objects.filter(observer=observer), Vote.objects.filter(observer=observer), *told_about(observer)
+    return Q(*(Exists(rows.filter(item=OuterRef(item))) for rows in seen), _connector=Q.OR)
 
 
-def cases_of(observer: Observer) -> QuerySet[Case]:
-    """An adjudicator knows these items to be disputed, and so can't vote on them blind."""
-    return Case.objects.filter(adjudicator__study=observer.study_id, adjudicator__user__seats=observer)
-
-
-def tiles_of(observer: Observer) -> QuerySet[Tile]:
-    """Nor can a reviewer, on these items, which they have seen with a suggested label."""
-    return Tile.objects.filter(page__seen_by__user__seats=observer, item__isnull=False)
+def told_about(observer: Observer) -> tuple[QuerySet[Case], QuerySet[Tile]]:
+    """The items on which they can't vote blind: seen as disputed, by an adjudicator, or with a suggested label."""
+    # An adjudicator who was dismissed has no account any more, and is known by name.
+    theirs = Q(user=observer.user_id or 0) | Q(user=None, name=observer.name)
+    cases = Case.objects.filter(adjudicator__in=Adjudicator.objects.filter(theirs, study=observer.study_id))
+    return cases, Tile.objects.filter(page__seen_by__user__seats=observer, item__isnull=False)
 
 
 def choose(observer: Observer, candidates: int) -> tuple[list[int], bool]:

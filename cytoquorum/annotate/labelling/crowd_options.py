@@ -11,7 +11,7 @@ from cytoquorum.analysis.agreement.stopping import MAX_VOTES, stopping_boundary
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.wording import counted
 from cytoquorum.annotate.core.database import changing, writing
-from cytoquorum.annotate.core.log import SETTING_NAMES, Action, log
+from cytoquorum.annotate.core.log import SETTING_NAMES
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.crowds import Crowd, KnownItem
 from cytoquorum.annotate.models.studies import CONSENSUS_ALONE, Study
@@ -26,9 +26,9 @@ def set_plan(*, study: Study, by: User | None, mode: str, planned_votes: int, ru
     if mode not in Study.Mode.values:
         raise InputError(f"There is no mode called {mode!r}. Choose one of: {', '.join(Study.Mode.values)}.")
     rule, labels = study.rule if rule is None else rule, study.labels.count()
-    if mode in (Study.Mode.EARLY, Study.Mode.DECIDED) and mode != study.mode and not labels:
+    if mode in Study.STOPS_EARLY and mode != study.mode and not labels:
         raise InputError("Voting can only stop on a label, and this study's leading question asks for a number.")
-    if mode in (Study.Mode.EARLY, Study.Mode.DECIDED) and planned_votes > MAX_VOTES:
+    if mode in Study.STOPS_EARLY and planned_votes > MAX_VOTES:
         raise InputError(f"Early stopping plans for at most {MAX_VOTES} votes for an image.")
     if mode == Study.Mode.EARLY and labels and stopping_boundary(planned_votes, labels, study.alpha) is None:
         raise InputError(f"No image could be settled with at most {planned_votes} votes. Allow more votes.")
@@ -52,12 +52,7 @@ def change_options(*, study: Study, by: User | None, **values: Any) -> None:
         if values.get(field) not in (None, *range(most + 1)):
             raise InputError(f"Choose a whole number from 0 to {most} for {SETTING_NAMES[field]}.")
     with changing(study):
-        crowd, _ = Crowd.objects.get_or_create(study=study)
-        for field, value in values.items():
-            if (before := getattr(crowd, field)) != value:
-                setattr(crowd, field, value)
-                log(study, by, Action.CHANGED_SETTING, setting=field, before=before, after=value)
-        crowd.save(update_fields=list(values))
+        design.store_settings(study, by, Crowd.objects.get_or_create(study=study)[0], values)
 
 
 def as_json(study: Study, *, known_items: bool = True) -> dict[str, Any]:

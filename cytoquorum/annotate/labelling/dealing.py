@@ -28,7 +28,7 @@ from cytoquorum.annotate.models.items import SHOWABLE, Item
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.rounds import FIRST_ROUND
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.models.votes import Import, Kind, Turn
+from cytoquorum.annotate.models.votes import Kind, Turn
 
 BLOCK_SIZE = 200
 LOOK_AHEAD = 4  # the image on screen, and those that the page holds ready
@@ -173,13 +173,8 @@ def _deal_block(observer: Observer) -> bool:
         if observer.blocks_dealt == study.blocks and not _form_block(study):
             return False
         block = Item.objects.filter(study=study, block=observer.blocks_dealt)
-        voted = observer.votes.filter(item__in=block).exclude(imported__state=Import.State.WITHDRAWN)
-        had = {
-            *voted.values_list("item", flat=True),
-            *observer.turns.filter(item__in=block).values_list("item", flat=True),
-        }
-        had.update(crowd_dealing.cases_of(observer).values_list("item", flat=True))
-        had.update(crowd_dealing.tiles_of(observer).filter(item__in=block).values_list("item", flat=True))
+        seen = observer.votes.standing(), observer.turns, *crowd_dealing.told_about(observer)
+        had = {item for rows in seen for item in rows.filter(item__in=block).values_list("item", flat=True)}
         observer.blocks_dealt += 1
         _deal_items(observer, Crowd.of(study), list(set(block.values_list("id", flat=True)) - had))
     return True

@@ -66,7 +66,7 @@ class Forecast:
         tallies = count_votes(replace(self._sample.votes, study=panel)).table.tallies()
         votes = tallies.sum(axis=1)
         # Where voting stopped early, the few items with many votes are the hard ones, and no guide to the rest.
-        stops = self.study.mode in (Study.Mode.EARLY, Study.Mode.DECIDED)
+        stops = self.study.mode in Study.STOPS_EARLY
         fair = not stops or np.sum(votes >= planned) >= 0.9 * np.sum(votes > 0)
         return compare_plans(
             planned, max(tallies.shape[1], 2), self.study.alpha, tallies if fair and not blind else None, rule

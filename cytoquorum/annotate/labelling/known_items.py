@@ -55,13 +55,10 @@ def take_unanimous(*, study: Study, by: User | None, role: KnownItem.Role, each:
             found[label].append(int(item))
         if all(len(items) >= each for items in found):
             break
-    answers = {item: label.pk for label, items in zip(labels, found, strict=True) for item in items[:each]}
-    if not answers:
+    chosen = {label: items[:each] for label, items in zip(labels, found, strict=True)}
+    if not any(chosen.values()):
         raise InputError(f"No further image has {fewest} or more votes that all agree. Pick images yourself instead.")
-    with changing(study):
-        _add(study, role, answers)
-        log(study, by, Action.ADDED_UNANIMOUS_ITEMS, count=len(answers), place=PLACES[role])
-    return {label.name: len(items[:each]) for label, items in zip(labels, found, strict=True)}
+    return _take(study, by, role, chosen, Action.ADDED_UNANIMOUS_ITEMS)
 
 
 def take_true(
@@ -69,12 +66,18 @@ def take_true(
 ) -> dict[str, int]:
     """Like `take_unanimous`, from the id of the true label of each image that is free for it."""
     found = {label: [item for item in truth if truth[item] == label.pk] for label in study.labels.all()}
-    found = {label: random.sample(items, min(each, len(items))) for label, items in found.items()}
-    answers = {item: label.pk for label, items in found.items() for item in items}
+    chosen = {label: random.sample(items, min(each, len(items))) for label, items in found.items()}
+    return _take(study, by, role, chosen, Action.ADDED_TRUE_ITEMS)
+
+
+def _take(
+    study: Study, by: User | None, role: KnownItem.Role, chosen: Mapping[Label, list[int]], action: Action
+) -> dict[str, int]:
+    answers = {item: label.pk for label, items in chosen.items() for item in items}
     with changing(study):
         _add(study, role, answers)
-        log(study, by, Action.ADDED_TRUE_ITEMS, count=len(answers), place=PLACES[role])
-    return {label.name: len(items) for label, items in found.items()}
+        log(study, by, action, count=len(answers), place=PLACES[role])
+    return {label.name: len(items) for label, items in chosen.items()}
 
 
 def remove(*, known: KnownItem, by: User | None) -> None:

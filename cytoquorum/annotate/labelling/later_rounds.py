@@ -9,10 +9,10 @@ from typing import NamedTuple
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from cytoquorum.annotate.labelling.crowd_dealing import cases_of, tiles_of
+from cytoquorum.annotate.labelling.crowd_dealing import told_about
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.rounds import Round, RoundItem
-from cytoquorum.annotate.models.votes import Import, Kind, Turn, Vote
+from cytoquorum.annotate.models.votes import Kind, Turn, Vote
 
 
 class Coming(NamedTuple):
@@ -39,36 +39,29 @@ def undealt(observer: Observer, round: Round) -> QuerySet[RoundItem]:
     if round.is_blind:
         telling = Round.with_tests.filter(study=round.study_id)
         barred |= Q(round__in=[one.number for one in telling if not one.is_blind]) | Q(kind=Kind.PRACTICE)
-        images = images.exclude(item__in=cases_of(observer).values("item"))
-        images = images.exclude(item__in=tiles_of(observer).values("item"))
+        for told in told_about(observer):
+            images = images.exclude(item__in=told.values("item"))
     own = barred & Q(observer=observer, item=OuterRef("item"))
-    return images.filter(~Exists(Turn.objects.filter(own)), ~Exists(_standing_votes().filter(own)))
+    return images.filter(~Exists(Turn.objects.filter(own)), ~Exists(Vote.objects.standing().filter(own)))
 
 
 def washout_end(observer: Observer, round: Round) -> datetime | None:
     """None once it is over. An imported vote with no time is taken to be as late as it can be: that of its import."""
     if not round.washout_days:
         return None
-    votes = _standing_votes().filter(observer=observer, item__in=round.round_items.values("item"))
-    cast, imported = (
-        votes.exclude(round=round.number)
-        .aggregate(cast=Max("cast_at"), batch=Max("imported__created_at", filter=Q(cast_at=None)))
-        .values()
-    )
+    votes = Vote.objects.standing().filter(observer=observer, item__in=round.round_items.values("item"))
+    latest = {"cast": Max("cast_at"), "batch": Max("imported__created_at", filter=Q(cast_at=None))}
+    cast, imported = votes.exclude(round=round.number).aggregate(**latest).values()
     last = max(filter(None, [cast and datetime.fromtimestamp(cast, UTC), imported]), default=None)
     end = last and last + timedelta(days=round.washout_days)
     return end if end and end > timezone.now() else None
 
 
 def done(observer: Observer, round: Round) -> int:
-    votes = _standing_votes().filter(observer=observer, round=round.number, item__excluded_reason="")
+    votes = Vote.objects.standing().filter(observer=observer, round=round.number, item__excluded_reason="")
     return votes.values("item").distinct().count()
 
 
 def left(observer: Observer, round: Round) -> int:
     waiting = observer.turns.filter(round=round.number, answered=False, item__excluded_reason="")
     return waiting.count() + undealt(observer, round).count()
-
-
-def _standing_votes() -> QuerySet[Vote]:
-    return Vote.objects.exclude(imported__state=Import.State.WITHDRAWN)

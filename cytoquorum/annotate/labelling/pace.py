@@ -12,7 +12,7 @@ from cytoquorum.annotate.models.items import SHOWABLE
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.rounds import FIRST_ROUND
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.models.votes import Import, Vote
+from cytoquorum.annotate.models.votes import Vote
 
 LONGEST_LOOK = 60.0  # seconds; any longer was a break, and would spoil the estimate of the time left
 USUAL_LOOK = 4.0  # seconds, until the study has a pace of its own
@@ -69,8 +69,7 @@ def _later_rounds(study: Study) -> dict[int, list[LaterRound]]:
     for round in study.rounds.exclude(number=FIRST_ROUND):
         people = round.observers.values_list("id", flat=True)
         images = study.items.filter(SHOWABLE, round_items__round=round).count()
-        votes = Vote.objects.filter(observer__in=people, round=round.number)
-        votes = votes.exclude(imported__state=Import.State.WITHDRAWN)
+        votes = Vote.objects.standing().filter(observer__in=people, round=round.number)
         done = dict(votes.values_list("observer").annotate(Count("item", distinct=True)))
         for pk in people:
             found[pk].append(LaterRound(round.name, done.get(pk, 0), max(images, done.get(pk, 0))))

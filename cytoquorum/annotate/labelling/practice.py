@@ -37,11 +37,8 @@ def begin(observer: Observer) -> list[int]:
 
 def finish(observer: Observer) -> None:
     """Mark an attempt whose items are all answered. Call it with the study locked."""
-    said = dict(
-        observer.votes.filter(kind=Kind.PRACTICE, question=observer.study.lead_question)
-        .order_by("id")
-        .values_list("item", "label")
-    )
+    votes = observer.votes.filter(kind=Kind.PRACTICE, question=observer.study.lead_question)
+    said = dict(votes.order_by("id").values_list("item", "label"))  # the latest attempt's
     answers = items_of(observer.study).values_list("item", "label")
     marks = [said[item] == label for item, label in answers if item in said]
     passed = _passes([[sum(marks), len(marks)]], _pass_mark(observer.study))
@@ -63,9 +60,8 @@ def reconsider(observer: Observer) -> None:
     """Pass someone who failed, if the pass mark has since come down to one of their scores."""
     if observer.practice == Observer.Practice.FAILED and _passes(observer.practice_scores, _pass_mark(observer.study)):
         with writing():
-            Observer.objects.filter(pk=observer.pk, practice=observer.practice).update(
-                practice=Observer.Practice.PASSED
-            )
+            failed = Observer.objects.filter(pk=observer.pk, practice=Observer.Practice.FAILED)
+            failed.update(practice=Observer.Practice.PASSED)
         observer.refresh_from_db(fields=["practice"])
 
 

@@ -19,7 +19,7 @@ from cytoquorum.annotate.models.crowds import Crowd
 from cytoquorum.annotate.models.items import Item
 from cytoquorum.annotate.models.jobs import Job, Queue
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.models.votes import Import, Vote
+from cytoquorum.annotate.models.votes import Vote
 
 SMALL_STUDY = 3000  # items; dealing itself can go through that many
 READ_AT_ONCE, WRITTEN_AT_ONCE = 5000, 1000
@@ -57,7 +57,7 @@ def _edits(study: Study) -> int:
 
 def _rules(study: Study) -> dict[str, Any]:
     """All that `votes_wanted` goes by, other than the votes. A change of the plan can reach any item."""
-    imports = study.imports.filter(state=Import.State.COMPLETE).order_by("id").values_list("id", "planned_votes")
+    imports = study.imports.complete().order_by("id").values_list("id", "planned_votes")
     # One of these goes when it is merged into another observer.
     imported_names = study.observers.filter(Exists(Vote.objects.filter(observer=OuterRef("pk"))), user=None)
     return {

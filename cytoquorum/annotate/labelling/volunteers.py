@@ -13,7 +13,7 @@ from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.crowds import Consent, PublicPage, SignUp
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.people import members
+from cytoquorum.annotate.people import accounts, members
 
 SIGN_UPS_FROM_AN_ADDRESS = 60  # in an hour; a whole class may share one address
 SIGN_UPS_FOR_A_STUDY = 1000  # in an hour
@@ -59,9 +59,7 @@ def sign_up(*, page: PublicPage, user: User, address: str) -> Observer:
             raise InputError("This study is closed, and takes no more volunteers.")
         _count_sign_up(study, address)
         if user.pk is None:
-            if User.objects.filter(username=user.username).exists():
-                raise InputError("That user name is taken. Choose another.")
-            user.save()
+            accounts.store_user(user)
         seat = members.join(study=study, user=user, cohort=page.cohort)
         Consent.objects.get_or_create(observer=seat, defaults={"text": consent_text(page)})
     return seat
@@ -80,9 +78,8 @@ def must_slow_down(observer: Observer) -> bool:
     """Whether a volunteer answers faster than a person can. They are dealt no more until the minute is over."""
     if observer.answered < ANSWERS_A_MINUTE or not Consent.objects.filter(observer=observer).exists():
         return False
-    times = (
-        observer.votes.filter(question=observer.study.lead_question).order_by("-id").values_list("cast_at", flat=True)
-    )
+    votes = observer.votes.filter(question=observer.study.lead_question)
+    times = votes.order_by("-id").values_list("cast_at", flat=True)
     return any(at and abs(time.time() - at) < 60 for at in times[ANSWERS_A_MINUTE - 1 : ANSWERS_A_MINUTE])
 
 

@@ -42,9 +42,8 @@ def answer_turn(*, observer: Observer, token: str, given: asking.Given | None, d
             execute("UPDATE annotate_item SET deal_after = %s WHERE id = %s", crowd_dealing.OPEN, turn.item_id)
             # Back from a long break. The images that their page holds are kept, as answers to them may be on the way.
             if crowd_dealing.is_stale(observer):
-                crowd_dealing.give_back(
-                    observer=observer, keep=[turn.token for turn in dealing.front_of_queue(observer)]
-                )
+                on_the_page = [one.token for one in dealing.front_of_queue(observer)]
+                crowd_dealing.give_back(observer=observer, keep=on_the_page)
         if turn.corrects_id is None and turn.kind != Kind.PRACTICE:
             _add_to_totals(observer, turn, details.seconds)
     return turn
@@ -92,20 +91,7 @@ def undo(*, observer: Observer, token: str) -> None:
     with changing(observer.study, by_answer=True):
         _check_may_answer(observer)
         turn = _own_turn(observer, token)
-        if turn.kind == Kind.PRACTICE and turn.answered:
-            raise InputError("An answer in the practice can't be changed.")
-        if turn.item.excluded_reason:
-            raise InputError("That image has been taken out of the study, so there is no answer to change.")
-        if crowd_dealing.cases_of(observer).filter(item=turn.item_id).exists():
-            raise InputError("You have since seen that image as an adjudicator, so your blind answer stands.")
-        if crowd_dealing.tiles_of(observer).filter(item=turn.item_id).exists():
-            raise InputError("You have since seen that image with a suggested label, so your blind answer stands.")
-        if observer.turns.filter(pk__gt=turn.pk).exclude(round=turn.round).exists():
-            raise InputError("You have since begun another round, so that answer stands.")
-        if turn.kind == Kind.TEST and turn.round != FIRST_ROUND:
-            test = Round.with_tests.get(study=observer.study_id, number=turn.round)
-            if not later_rounds.left(observer, test):
-                raise InputError("The test has been marked, so that answer stands.")
+        _check_may_change(observer, turn)
         front = dealing.first_place(observer) - 1
         if not turn.answered:
             Turn.objects.filter(pk=turn.pk).update(may_decline=False, place=front)
@@ -116,6 +102,24 @@ def undo(*, observer: Observer, token: str) -> None:
         )
         if correction.answered:
             raise InputError("You have already answered that image again, and that answer stands.")
+
+
+def _check_may_change(observer: Observer, turn: Turn) -> None:
+    """An answer stands once they have learned something that could sway it."""
+    if turn.kind == Kind.PRACTICE and turn.answered:
+        raise InputError("An answer in the practice can't be changed.")
+    if turn.item.excluded_reason:
+        raise InputError("That image has been taken out of the study, so there is no answer to change.")
+    for told, how in zip(
+        crowd_dealing.told_about(observer), ("as an adjudicator", "with a suggested label"), strict=True
+    ):
+        if told.filter(item=turn.item_id).exists():
+            raise InputError(f"You have since seen that image {how}, so your blind answer stands.")
+    if observer.turns.filter(pk__gt=turn.pk).exclude(round=turn.round).exists():
+        raise InputError("You have since begun another round, so that answer stands.")
+    test = Round.with_tests.filter(study=observer.study_id, number=turn.round).exclude(pass_percent=None).first()
+    if test and not later_rounds.left(observer, test):
+        raise InputError("The test has been marked, so that answer stands.")
 
 
 def flag(*, observer: Observer, token: str, note: str) -> None:

@@ -1,6 +1,6 @@
 """The tables, by subject. Importing the modules here is what makes Django see them."""
 
-from . import (
+from . import (  # noqa: F401
     accounts,
     classifiers,
     crowds,
@@ -18,22 +18,3 @@ from . import (
     tokens,
     votes,
 )
-
-__all__ = [
-    "accounts",
-    "classifiers",
-    "crowds",
-    "exports",
-    "fields",
-    "items",
-    "jobs",
-    "observers",
-    "paintings",
-    "questions",
-    "results",
-    "reviews",
-    "rounds",
-    "studies",
-    "tokens",
-    "votes",
-]

@@ -36,6 +36,8 @@ class Study(models.Model):
         EARLY = "early"  # or until its result is clear
         DECIDED = "decided"  # or until the remaining votes could not change its final label
 
+    STOPS_EARLY = Mode.EARLY, Mode.DECIDED
+
     slug = models.SlugField(max_length=60, unique=True)
     title = models.CharField(max_length=120)
     # The number of the question that dealing, practice, hidden tests and the models follow.

@@ -43,6 +43,11 @@ class Turn(models.Model):
         ]
 
 
+class Imports(models.QuerySet["Import"]):
+    def complete(self) -> "Imports":
+        return self.filter(state=Import.State.COMPLETE)
+
+
 class Import(models.Model):
     """A table of votes. Its rows are written in chunks, and show only while it is complete."""
 
@@ -57,6 +62,14 @@ class Import(models.Model):
     planned_votes = models.PositiveIntegerField(default=0)  # its items are final until the plan is raised above this
     report = models.JSONField(default=dict)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = Imports.as_manager()
+
+
+class Votes(models.QuerySet["Vote"]):
+    def standing(self) -> "Votes":
+        """Without those of an import that was undone, which are yet to be cleared away."""
+        return self.exclude(imported__state=Import.State.WITHDRAWN)
 
 
 class Vote(models.Model):
@@ -84,6 +97,8 @@ class Vote(models.Model):
 
     # No count reads these. Exports, imports and the API carry them along under these names.
     DETAILS = "instructions_version", "unblinded", "display_changed", "sure"
+
+    objects = Votes.as_manager()
 
     class Meta:
         indexes = [models.Index(fields=["item", "observer"], name="votes_on_an_item")]

@@ -65,9 +65,7 @@ def invite(*, study: Study, by: User | None, name: str, cohort: str = "", take_o
     Whoever uses the link takes the seat, with its votes. That is how an imported name gets an account, and how
     someone who is locked out of their account carries on. Without `take_over`, a seat that has an account is refused.
     """
-    name = " ".join(name.split())
-    if not 0 < len(name) <= 100:
-        raise InputError("An observer's name has 1 to 100 characters.")
+    name = members.checked_name(name)
     with writing():
         observer = members.find_observer(study, name) or Observer.objects.create(study=study, name=name, cohort=cohort)
         if observer.user_id and not take_over:
@@ -130,11 +128,9 @@ def reset_password(*, link: Link, user: User) -> None:
 def accept_link(*, link: Link, user: User) -> None:
     """Give `user`, who may not be stored yet, what the link offers."""
     with changing(link.study) if link.study else writing():
-        if user.pk is None and User.objects.filter(username=user.username).exists():
-            raise InputError("That user name is taken. Choose another.")
         user.is_owner |= link.kind == Link.Kind.SET_UP
         user.may_create_studies |= link.kind in (Link.Kind.SET_UP, Link.Kind.COORDINATE)
-        user.save()
+        store_user(user)
         _spend(link, user)
         if link.study is None:
             user.coordinated_studies.add(*Study.objects.filter(coordinators=None))
@@ -147,6 +143,12 @@ def accept_link(*, link: Link, user: User) -> None:
             members.give_seat(observer=link.observer, user=user)
         else:
             members.join(study=link.study, user=user, cohort=link.cohort)
+
+
+def store_user(user: User) -> None:
+    if user.pk is None and User.objects.filter(username=user.username).exists():
+        raise InputError("That user name is taken. Choose another.")
+    user.save()
 
 
 def _spend(link: Link, user: User) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import ipaddress
+import re
 import socket
 from urllib.parse import urlsplit
 
@@ -11,22 +12,7 @@ from django.http import HttpRequest
 DEFAULT_ADDRESS = "http://127.0.0.1:8000"
 EVERY_NETWORK = {"0.0.0.0": socket.AF_INET, "::": socket.AF_INET6}
 # How the adapters of containers, virtual machines and tunnels are named. Colleagues are seldom on those.
-VIRTUAL = (
-    "br-",
-    "bridge",
-    "docker",
-    "lxc",
-    "lxd",
-    "tap",
-    "tun",
-    "utun",
-    "vbox",
-    "veth",
-    "virbr",
-    "virtualbox",
-    "vm",
-    "wg",
-)
+VIRTUAL = re.compile("br-|bridge|docker|lxc|lxd|tap|tun|utun|vbox|veth|virbr|virtualbox|vm|wg", re.IGNORECASE)
 
 
 def remember_address(host: str, port: int) -> None:
@@ -72,7 +58,7 @@ def _network_address(family: socket.AddressFamily) -> str:
 
     working = {name for name, state in psutil.net_if_stats().items() if state.isup}
     found = [
-        (name.lower().startswith(VIRTUAL), ipaddress.ip_address(entry.address))
+        (bool(VIRTUAL.match(name)), ipaddress.ip_address(entry.address))
         for name, entries in psutil.net_if_addrs().items()
         for entry in entries
         if name in working and entry.family == family

@@ -11,6 +11,13 @@ from cytoquorum.annotate.models.reviews import Review, Reviewer
 from cytoquorum.annotate.models.studies import Study
 
 
+def checked_name(typed: str) -> str:
+    name = " ".join(typed.split())
+    if not 0 < len(name) <= 100:
+        raise InputError("A person's name has 1 to 100 characters.")
+    return name
+
+
 def find_observer(study: Study, name: str) -> Observer | None:
     same = [pk for pk, own in study.observers.values_list("id", "name") if own.casefold() == name.casefold()]
     return study.observers.get(pk=same[0]) if same else None
@@ -41,6 +48,7 @@ def give_seat(*, observer: Observer, user: User) -> None:
         observer.user, observer.removed_user = user, None
         observer.unblinded |= study.seen_results.contains(user)
         observer.save(update_fields=["user", "removed_user", "unblinded"])
+        _dismiss_adjudicators_who_left(study, user)  # the seat may have had another account
 
 
 def become_reviewer(*, reviewer: Reviewer, user: User) -> None:
@@ -97,9 +105,8 @@ def cohorts(study: Study) -> list[str]:
 def known_cohort(study: Study, typed: str) -> str:
     """The study's own spelling, so that "students" and "Students" are one cohort."""
     typed = " ".join(typed.split())
-    return next(
-        (name for name in cohorts(study) + study.uncounted_cohorts if name.casefold() == typed.casefold()), typed
-    )
+    known = cohorts(study) + study.uncounted_cohorts
+    return next((name for name in known if name.casefold() == typed.casefold()), typed)
 
 
 def leave_out(*, observer: Observer, by: User | None, reason: str) -> None:
@@ -133,9 +140,8 @@ def remove_observer(*, observer: Observer, by: User) -> None:
         log(observer.study, by, Action.REMOVED_OBSERVER, person=observer.name)
         if observer.votes.exists() or observer.flags.exists():
             observer.links.all().delete()
-            Observer.objects.filter(pk=observer.pk).update(
-                user=None, removed_user=observer.user or observer.removed_user
-            )
+            removed = observer.user or observer.removed_user
+            Observer.objects.filter(pk=observer.pk).update(user=None, removed_user=removed)
         else:
             observer.delete()
         _dismiss_adjudicators_who_left(observer.study, by)
@@ -150,10 +156,9 @@ def remove_coordinator(*, study: Study, by: User, user: User) -> int:
         Review.asked.through.objects.filter(reviewer__study=study, reviewer__user=user).delete()
         ways_back = Q(kind=Link.Kind.RESET, issued_by=user)
         if by != user:  # any link that they made, or saw and that opens an account or someone's seat
-            opens = Q(kind__in=[Link.Kind.COORDINATE, Link.Kind.RESET, Link.Kind.REVIEW]) | Q(
-                observer__user__isnull=False
-            )
-            ways_back = Q(issued_by=user) | opens | Q(observer__answered__gt=0)
+            opens_an_account = Q(kind__in=[Link.Kind.COORDINATE, Link.Kind.RESET, Link.Kind.REVIEW])
+            opens_a_seat = Q(observer__user__isnull=False) | Q(observer__answered__gt=0)
+            ways_back = Q(issued_by=user) | opens_an_account | opens_a_seat
         withdrawn, _ = study.links.filter(ways_back, used_by=None).delete()
         log(study, by, Action.REMOVED_COORDINATOR, person=user.name)
         _dismiss_adjudicators_who_left(study, by)

@@ -4,13 +4,12 @@ from collections.abc import Iterable
 
 from django.db.models import QuerySet
 
-from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.core.database import lock, writing
 from cytoquorum.annotate.core.log import Action, log
 from cytoquorum.annotate.models.accounts import Link, User
 from cytoquorum.annotate.models.reviews import Review, Reviewer
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.people import accounts
+from cytoquorum.annotate.people import accounts, members
 
 
 def open_to(study: Study, user: User) -> QuerySet[Review]:
@@ -27,9 +26,7 @@ def reviewer_for(study: Study, user: User) -> Reviewer:
 
 def ask(*, study: Study, by: User, name: str, reviews: Iterable[Review]) -> None:
     """Open these reviews to the reviewer of that name. A new one gets a personal link."""
-    name = " ".join(name.split())
-    if not 0 < len(name) <= 100:
-        raise InputError("A reviewer's name has 1 to 100 characters.")
+    name = members.checked_name(name)
     with writing():
         lock(f"reviewers {study.pk}")
         same = (one for one in study.reviewers.all() if one.name.casefold() == name.casefold())

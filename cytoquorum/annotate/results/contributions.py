@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Count, Max, Min, Q, Sum
 
 from cytoquorum.analysis.crowds.trust import ENOUGH
+from cytoquorum.annotate.counting.observers import left_out_observers
 from cytoquorum.annotate.labelling import later_rounds
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.rounds import FIRST_ROUND
@@ -29,16 +30,14 @@ def of_observer(observer: Observer) -> dict[str, Any]:
     hidden = observer.study.state != Study.State.CLOSED and any(
         later_rounds.left(observer, round) for round in later_rounds.rounds_of(observer)
     )
-    votes = observer.votes.filter(imported=None, correction=None, question=observer.study.lead_question).exclude(
-        kind=Kind.PRACTICE
-    )
+    votes = observer.votes.filter(imported=None, correction=None, question=observer.study.lead_question)
+    votes = votes.exclude(kind=Kind.PRACTICE)
     given = dict(votes.filter(round=FIRST_ROUND).order_by().values_list("label").annotate(Count("id")))
     total = sum(given.values())
     times = votes.aggregate(first=Min("cast_at"), last=Max("cast_at"))
+    labels = observer.study.labels if total and not hidden else []
     return {
-        "labels": [(label, given.get(label.pk, 0), total) for label in observer.study.labels.all()]
-        if total and not hidden
-        else [],
+        "labels": [(label, given.get(label.pk, 0), total) for label in labels],
         "days": int((times["last"] - times["first"]) // 86400) + 1 if times["first"] else 0,
         "ahead": observer.study.observers.filter(answered__gt=observer.answered).count(),
     }
@@ -52,7 +51,7 @@ def comparison(observer: Observer) -> dict[str, Any]:
     if watched.stale or watched.snapshot is None:
         return {"waiting": True}
     rows = watched.snapshot.content["observers"]
-    left_out = set(observer.study.observers.exclude(left_out_reason="").values_list("id", flat=True))
+    left_out = set(left_out_observers(observer.study).values_list("id", flat=True))
     own = next((row for row in rows if row["id"] == observer.pk), None)
     others = [row for row in rows if row is not own and row["id"] not in left_out]
     if own is None or len(others) < FEWEST_PEERS:

@@ -141,10 +141,8 @@ class Index:
             card = Card(items[pk], voters[pk])
             if (row := rows.get(pk)) is not None and count.votes.question.is_number:
                 given = count.numbers.value[count.numbers.item == row]
-                card.status, card.numbers = (
-                    "waiting",
-                    [f"{one:g}" for one in np.quantile(given, [0, 0.5, 1])] if len(given) else [],
-                )
+                card.status = "waiting"
+                card.numbers = [f"{one:.12g}" for one in np.quantile(given, [0, 0.5, 1])] if len(given) else []
             elif row is not None:
                 card.status, card.final, card.source = _verdict(count, row)
                 card.tallies = [pair for pair in zip(labels.values(), tallies[row].tolist(), strict=True) if pair[1]]
@@ -193,6 +191,9 @@ def _voters(count: Count) -> dict[int, list[tuple[str, str, str]]]:
         names[item, reason, label, value].append(votes.observers[observer].name)
     voters = defaultdict(list)
     for (item, reason, label, value), who in sorted(names.items()):
-        answer = "Cannot judge" if label == CANNOT_JUDGE else votes.labels[label].name if votes.labels else f"{value:g}"
+        if label == CANNOT_JUDGE:
+            answer = "No answer" if reason == Reason.NO_LONGER_ASKED else "Cannot judge"
+        else:
+            answer = votes.labels[label].name if votes.labels else f"{value:.15g}"
         voters[item].append((answer, Reason(reason).wording, listed(who, MOST_NAMED)))
     return voters

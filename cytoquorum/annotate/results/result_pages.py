@@ -68,10 +68,6 @@ class Results:
     def study(self) -> Study:
         return self.count.votes.study
 
-    @property
-    def revision(self) -> int:
-        return self.study.revision
-
     @cached_property
     def analysis(self) -> AnyAnalysis:
         return any_analysis_of(self.count)
@@ -234,12 +230,8 @@ def _coefficient(name: str, figure: Interval) -> tuple[str, str, str]:
 
 
 def _rule(analysis: Analysis) -> tuple[str, str]:
-    rule, panel, labels, alpha = (
-        analysis.final.rule,
-        analysis.panel,
-        max(len(analysis.labels), 2),
-        analysis.settings.alpha,
-    )
+    rule, panel, alpha = analysis.final.rule, analysis.panel, analysis.settings.alpha
+    labels = max(len(analysis.labels), 2)
     if analysis.stops and analysis.stopped_early and rule == BINOMIAL:
         boundary = analysis.stops.boundary
         return "Stop early", f"{boundary.describe()}; chance level {boundary.chance_level:.3g} for one label"

@@ -121,16 +121,16 @@ def _someone_waits() -> bool:
 
 def _publish(study: Study, page: str, results: "Results", content: "Content", started_at: datetime) -> list[str]:
     """Store the numbers, and return the names of the charts to draw."""
-    selection = results.selection
+    selection, revision = results.selection, results.study.revision
     with writing():
         row = _rows(study, page, selection).select_for_update().defer("content", "arrays").first()
         row = row or Snapshot(study=study, page=page, selection=selection.key, format=FORMAT, revision=0)
-        if row.pk and row.format == FORMAT and row.revision >= results.revision:
-            return row.undrawn if row.revision == results.revision else []
+        if row.pk and row.format == FORMAT and row.revision >= revision:
+            return row.undrawn if row.revision == revision else []
         gone = [drawn.pop(name) for drawn in (row.charts, row.retired) for name in set(drawn) - set(content.charts)]
         longest_waiting = [name for name in row.undrawn if name in content.charts]
         row.undrawn = list(dict.fromkeys([*longest_waiting, *content.charts]))
-        row.format, row.revision = FORMAT, results.revision
+        row.format, row.revision = FORMAT, revision
         row.content, row.arrays, row.started_at = content.shown, content.arrays, started_at
         row.edition += 1
         row.save()

@@ -98,8 +98,7 @@ def _write(study: Study, stored: Stored) -> str:
 
 
 def _read(truth: Truth) -> Stored:
-    with default_storage.open(truth.file) as file:
-        content = json.load(file)
+    content = json.loads(default_storage.read(truth.file))
     return Stored(content["items"], content["labels"])
 
 

@@ -66,7 +66,7 @@ def _tallies(count: Count, ids: set[int]) -> dict[int, Aid]:
         votes = Counter(zip(own.item_ids[table.item].tolist(), answers.tolist(), strict=True))
         given = defaultdict(list)
         for (item, answer), number in sorted(votes.items()):
-            name = f"{answer:g} {question.unit}".strip() if question.is_number else own.table.labels[answer]
+            name = f"{answer:.15g} {question.unit}".strip() if question.is_number else own.table.labels[answer]
             given[item].append((name, number))
         for item in ids.intersection(given):
             tallies[item].append({"question": question.name if len(questions) > 1 else "", "votes": given[item]})

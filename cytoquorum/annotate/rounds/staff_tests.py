@@ -149,4 +149,5 @@ def sheets(test: Round, only: Observer | None = None) -> list[Sheet]:
 
 
 def sheets_of(observer: Observer) -> list[Sheet]:
-    return [sheet for test in tests_of(observer.study) for sheet in sheets(test, observer)]
+    taken = tests_of(observer.study).filter(number__in=observer.votes.values("round"))
+    return [sheet for test in taken for sheet in sheets(test, observer)]

@@ -19,7 +19,7 @@ from cytoquorum.annotate.models.items import SHOWABLE
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.rounds import FIRST_ROUND, FIRST_TEST, Round, RoundItem
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.models.votes import Import, Kind, Turn
+from cytoquorum.annotate.models.votes import Kind, Turn
 from cytoquorum.annotate.people import members
 from cytoquorum.annotate.rounds import aids
 
@@ -128,10 +128,9 @@ def people_of(round: Round) -> list[Observer]:
 def set_people(*, round: Round, by: User | None, people: Collection[Observer]) -> None:
     """Whoever leaves a round is dealt no more of it. Their answers stay."""
     with changing(round.study):
-        before = people_of(round)
-        _set_people(
-            round, by, [one for one in people if one not in before], [one for one in before if one not in people]
-        )
+        before, after = dict.fromkeys(people_of(round)), dict.fromkeys(people)
+        joining, leaving = [one for one in after if one not in before], [one for one in before if one not in after]
+        _set_people(round, by, joining, leaving)
 
 
 def _set_people(round: Round, by: User | None, joining: list[Observer], leaving: list[Observer]) -> None:
@@ -146,14 +145,10 @@ def _set_people(round: Round, by: User | None, joining: list[Observer], leaving:
         round.observers.remove(*leaving)
         _empty_queues(round, leaving)
         # The plan never falls below the votes that an image has, or one that counts would cease to.
-        voters = study.votes.filter(round=round.number, kind=Kind.REGULAR)
-        voters = voters.exclude(observer__in=uncounted_observers(study))
-        most = (
-            voters.values("item")
-            .annotate(voters=Count("observer", distinct=True))
-            .aggregate(most=Max("voters", default=1))["most"]
-        )
-        round.planned_votes = max(round.observers.count(), most)
+        votes = study.votes.filter(round=round.number, kind=Kind.REGULAR)
+        votes = votes.exclude(observer__in=uncounted_observers(study))
+        voters = votes.values("item").annotate(voters=Count("observer", distinct=True))
+        round.planned_votes = max(round.observers.count(), voters.aggregate(most=Max("voters", default=1))["most"])
         round.save(update_fields=["planned_votes"])
     for action, people in (Action.PUT_IN_ROUND, joining), (Action.TOOK_OUT_OF_ROUND, leaving):
         for one in people:
@@ -172,7 +167,7 @@ def _empty_queues(round: Round, people: list[Observer]) -> None:
 
 
 def has_votes(round: Round) -> bool:
-    return round.study.votes.filter(round=round.number).exclude(imported__state=Import.State.WITHDRAWN).exists()
+    return round.study.votes.standing().filter(round=round.number).exists()
 
 
 def remove_round(*, round: Round, by: User | None) -> None:

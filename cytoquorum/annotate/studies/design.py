@@ -1,7 +1,7 @@
 """Creating a study and changing its question, labels, instructions, plan and state."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -207,9 +207,13 @@ def _new_instructions(study: Study, text: str, when_unsure: str) -> None:
 def change_settings(*, study: Study, by: User | None, **values: Any) -> None:
     """Set any of the study's fields that `log.SETTING_NAMES` names, and log each one that changes."""
     with changing(study), noting_the_rule(study, by):
-        study.refresh_from_db(fields=list(values))
-        for field, value in values.items():
-            if (before := getattr(study, field)) != value:
-                setattr(study, field, value)
-                log(study, by, Action.CHANGED_SETTING, setting=field, before=before, after=value)
-        study.save(update_fields=list(values))
+        store_settings(study, by, study, values)
+
+
+def store_settings(study: Study, by: User | None, row: Study | Crowd, values: Mapping[str, object]) -> None:
+    row.refresh_from_db(fields=list(values))
+    for field, value in values.items():
+        if (before := getattr(row, field)) != value:
+            setattr(row, field, value)
+            log(study, by, Action.CHANGED_SETTING, setting=field, before=before, after=value)
+    row.save(update_fields=list(values))

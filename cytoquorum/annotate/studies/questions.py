@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import Max, Min
+from django.db.models import Max, Min, QuerySet
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.models.crowds import Case
@@ -56,7 +56,6 @@ class QuestionDraft:
 
 
 COLUMNS = [field.name for field in fields(QuestionDraft) if field.name not in ("labels", "condition", "leads", "id")]
-NEVER_STOPS = Study.Mode.PANEL, Study.Mode.FIXED  # the modes in which every image gets its planned votes
 UNCHECKED = "study", "number", "position", "asked_after", "cutoffs"  # the fields that `clean_fields` skips
 
 
@@ -202,13 +201,13 @@ def check_votes_are_kept(study: Study, drafts: Sequence[QuestionDraft]) -> None:
             low, high = votes.aggregate(low=Min("value"), high=Max("value")).values()
             if low is not None and not _range(draft)[0] <= low <= high <= _range(draft)[1]:
                 raise InputError(f"The range of “{stored.text}” must hold its answers so far: {low:g} to {high:g}.")
-        _check_labels_are_kept(stored.labels, draft.labels if draft else ())
+        _check_labels_are_kept(study, stored.labels, draft.labels if draft else ())
         if stored.leads:
             _check_lead(study, stored, drafts[lead_of(drafts)])
 
 
 def _check_lead(study: Study, was: QuestionDraft, now: QuestionDraft) -> None:
-    stops_early = study.mode not in NEVER_STOPS
+    stops_early = study.mode in Study.STOPS_EARLY
     if stops_early and now.kind == Question.Kind.NUMBER != was.kind:
         raise InputError("Early stopping needs labels, so a number can't lead. First change “Rule and dealing”.")
     if now.id == was.id:
@@ -222,13 +221,13 @@ def _check_lead(study: Study, was: QuestionDraft, now: QuestionDraft) -> None:
         raise InputError(f"Adjudicators have decided images by “{was.text}”, so that question has to lead.")
 
 
-def _check_labels_are_kept(stored: Sequence[LabelDraft], drafts: Sequence[LabelDraft]) -> None:
+def _check_labels_are_kept(study: Study, stored: Sequence[LabelDraft], drafts: Sequence[LabelDraft]) -> None:
     wanted = {draft.id: draft for draft in drafts}
     if sum(draft.id == label.id for draft in drafts for label in stored) > sum(label.id in wanted for label in stored):
         raise InputError("Two labels have the same id.")
     for label in stored:
         draft, heir = wanted.get(label.id), named(label.name, drafts)
-        if (draft and draft.name == label.name) or not _has_been_chosen(label):
+        if (draft and draft.name == label.name) or not _has_been_chosen(study, label.id):
             continue
         if draft is None:
             raise InputError(
@@ -240,14 +239,21 @@ def _check_labels_are_kept(stored: Sequence[LabelDraft], drafts: Sequence[LabelD
             raise InputError(f"“{label.name}” has been chosen, so its name can't pass to another label.")
 
 
-def _has_been_chosen(label: LabelDraft) -> bool:
+def _has_been_chosen(study: Study, label: int | None) -> bool:
     uses = (
-        Vote.objects.filter(label=label.id),
-        Case.objects.filter(label=label.id),
-        RoundItem.objects.filter(answer=label.id),
-        Tile.objects.filter(answer=label.id, answered_at__isnull=False, review__gives_labels=True),
+        Vote.objects.filter(label=label),
+        Case.objects.filter(label=label),
+        RoundItem.objects.filter(answer=label),
+        Tile.objects.filter(review__study=study, review__gives_labels=True, answer=label, answered_at__isnull=False),
     )
     return any(rows.exists() for rows in uses)
+
+
+def unused_labels(study: Study, among: QuerySet[Label]) -> list[Label]:
+    """Those that can go without loss: never chosen, with no example or known answer, and followed by no question."""
+    followed = [pk for ids in study.questions.values_list("asked_after", flat=True) for pk in ids]
+    free = among.filter(examples=None).exclude(pk__in=followed).exclude(pk__in=study.known_items.values("label"))
+    return [label for label in free if not _has_been_chosen(study, label.pk)]
 
 
 def store_questions(study: Study, drafts: Sequence[QuestionDraft]) -> None:

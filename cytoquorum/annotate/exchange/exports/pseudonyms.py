@@ -93,6 +93,6 @@ def _without_the_files_order(votes: StudyVotes) -> NDArray[np.intp]:
     which count, one item's votes keep their order too.
     """
     most = np.bincount(votes.item[(votes.kind == Kind.REGULAR) & ~votes.corrected]).max(initial=0)
-    first_come = votes.study.mode in (Study.Mode.EARLY, Study.Mode.DECIDED) or most > votes.planned
+    first_come = votes.study.mode in Study.STOPS_EARLY or most > votes.planned
     run = 2 * np.cumsum(~votes.imported) + votes.imported  # each vote cast here ends a run
     return np.lexsort((votes.item, run) if first_come else (votes.observer, votes.item, run))

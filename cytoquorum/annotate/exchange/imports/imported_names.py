@@ -27,19 +27,18 @@ CHUNK = 900
 
 def imported_observers(study: Study) -> QuerySet[Observer]:
     """Those whom an import names. They are read from its report, which is quicker than searching its votes."""
-    reports = study.imports.filter(state=Import.State.COMPLETE).values_list("report", flat=True)
+    reports = study.imports.complete().values_list("report", flat=True)
     return study.observers.filter(pk__in={pk for report in reports for pk in report.get("observers", {}).values()})
 
 
 def rename(*, observer: Observer, by: User | None, name: str) -> None:
-    name = " ".join(name.split())
-    if not 0 < len(name) <= 100:
-        raise InputError("An observer's name has 1 to 100 characters.")
+    name = members.checked_name(name)
     with changing(observer.study):
         if members.find_observer(observer.study, name) not in (None, observer):
             raise InputError(f"There is an observer called {name} already. If they are the same person, merge them.")
         if name != observer.name:
             log(observer.study, by, Action.RENAMED, person=observer.name, other_person=name)
+            observer.study.adjudicators.filter(user=None, name=observer.name).update(name=name)
             observer.name = name
             observer.save(update_fields=["name"])
 
@@ -88,6 +87,7 @@ def merge(*, observer: Observer, into: Observer, by: User | None) -> Merged:
         if observer.in_first_round:
             Observer.objects.filter(pk=into.pk).update(in_first_round=True)
         into.later_rounds.add(*observer.later_rounds.all())
+        observer.flags.exclude(item__in=into.flags.values("item")).update(observer=into)
         log(study, by, Action.MERGED, person=observer.name, other_person=into.name)
         observer.delete()
     catch_up(study, [into.pk])
@@ -105,8 +105,7 @@ def _overlap(one: Observer, other: Observer) -> tuple[int, list[int]]:
     first: dict[tuple[int, ...], int] = {}
     seconds: dict[tuple[int, ...], set[int | None]] = defaultdict(set)
     shared, copies = set(), []
-    shown = votes.exclude(imported__state=Import.State.WITHDRAWN)
-    for pk, observer, batch, cast_at, item, question, round_ in shown.values_list(
+    for pk, observer, batch, cast_at, item, question, round_ in votes.standing().values_list(
         "id", "observer", "imported", "cast_at", "item", "question", "round"
     ):
         asked, second = (item, question, round_), None if cast_at is None else int(round(cast_at, 3))
@@ -153,8 +152,7 @@ def _recount(observers: list[Observer]) -> None:
 
 def _requeue(observer: Observer) -> None:
     """Nobody is shown an item twice in a round, and nobody misses one whose vote was taken away."""
-    votes = observer.votes.exclude(imported__state=Import.State.WITHDRAWN)
-    answered = Exists(votes.filter(item=OuterRef("item"), round=OuterRef("round")))
+    answered = Exists(observer.votes.standing().filter(item=OuterRef("item"), round=OuterRef("round")))
     with changing(observer.study):
         dealing.waiting_turns(observer).filter(answered, kind=Kind.REGULAR, corrects=None).delete()
     dealt = observer.study.items.filter(block__lt=observer.blocks_dealt)

@@ -14,7 +14,6 @@ from cytoquorum.annotate.counting.observers import uncounted_observers
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.rounds import FIRST_ROUND
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.models.votes import Import
 from cytoquorum.annotate.studies import design
 
 # The votes that would count if the plan had room for all.
@@ -41,7 +40,7 @@ def lower_plan_after_merge(*, study: Study, by: User | None) -> int | None:
     needed = most.pop(FIRST_ROUND)
     with changing(study):
         study.refresh_from_db(fields=["planned_votes"])
-        batches = list(study.imports.filter(state=Import.State.COMPLETE).order_by("-id"))
+        batches = list(study.imports.complete().order_by("-id"))
         imported = study.rounds.filter(pk__in=[pk for batch in batches for pk in batch.report.get("new_rounds", [])])
         for number, plan in most.items():
             imported.filter(number=number, planned_votes__gt=plan).update(planned_votes=plan)

@@ -17,10 +17,9 @@ from cytoquorum.analysis.votes.reading import read_answers
 from cytoquorum.analysis.wording import quoted_list
 from cytoquorum.annotate.models.questions import Question
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.models.votes import Import
 from cytoquorum.annotate.studies import limits
 from cytoquorum.annotate.studies.labels import LabelDraft
-from cytoquorum.annotate.studies.questions import QuestionDraft, lead_of, question_drafts
+from cytoquorum.annotate.studies.questions import QuestionDraft, question_drafts, unused_labels
 
 CHOICE, NUMBER = Question.Kind.CHOICE.value, Question.Kind.NUMBER.value
 ANY_LABEL, ANY_NUMBER = "Which label fits the object in the centre?", "Which number fits this image?"
@@ -121,7 +120,7 @@ def match_questions(study: Study | None, reading: Reading, rows: pl.DataFrame, o
         current = {label.id: label.name for label in after.labels}
         known = known_names(current, meant, found, set(options.map_label.values()), label_key)
         new = [LabelDraft(label) for label in found if label not in known]
-        gone = replaceable_labels(study, set(known.values())) if study and new and before.leads else []
+        gone = _replaceable_labels(study) - set(known.values()) if study and new and before.leads else set()
         after = replace(after, labels=[*(label for label in after.labels if label.name not in gone), *new])
         asked.append(Asked(name, places[name], before, after, {label: known.get(label, label) for label in found}))
     return asked
@@ -203,31 +202,22 @@ def _check_range(draft: QuestionDraft, values: pl.Series) -> None:
 
 
 def has_votes(study: Study, **only: int) -> bool:
-    return study.votes.filter(**only).exclude(imported__state=Import.State.WITHDRAWN).exists()
+    return study.votes.standing().filter(**only).exists()
 
 
 def _is_draft(study: Study, drafts: list[QuestionDraft]) -> bool:
     """Whether its only question is one that nothing rests on, such as a template's."""
-    lead = drafts[lead_of(drafts)]
-    return len(drafts) == 1 and not has_votes(study) and len(replaceable_labels(study, set())) == len(lead.labels)
+    return len(drafts) == 1 and not has_votes(study) and len(_replaceable_labels(study)) == len(drafts[0].labels)
 
 
-def replaceable_labels(study: Study, used: set[str]) -> list[str]:
-    """Before a study's first vote, its labels are only a draft, such as a template's.
-
-    One that the imported observers were never offered would lower the consensus limit. One with examples is no draft,
-    and nor is one that another question follows.
-    """
-    if has_votes(study):
-        return []
-    followed = [pk for ids in study.questions.values_list("asked_after", flat=True) for pk in ids]
-    drafts = study.labels.filter(examples=None, cases=None, votes=None).exclude(pk__in=followed)
-    return [one.name for one in drafts.exclude(pk__in=study.known_items.values("label")) if one.name not in used]
+def _replaceable_labels(study: Study) -> set[str]:
+    """Before the first vote they are a draft. One that imported observers never had would lower the consensus limit."""
+    return set() if has_votes(study) else {label.name for label in unused_labels(study, study.labels)}
 
 
 def meanings(study: Study | None, what: str) -> dict[str, int]:
     """The id that each name of an observer, label, question or round had in earlier imports."""
-    batches = study.imports.filter(state=Import.State.COMPLETE).order_by("id") if study else ()
+    batches = study.imports.complete().order_by("id") if study else ()
     return {name: pk for batch in batches for name, pk in batch.report.get(what, {}).items()}
 
 

@@ -89,11 +89,11 @@ def import_export(*, slug: str, by: User | None, export: Unpacked, progress: Pro
     for chunk in in_chunks(new, 2000):
         with changing(study):
             insert_rows(Item, ["study_id", *ItemRow._fields], chunk)
-    lines.append(f"Added {counted(len(new), 'image')}.")
     awaited = [name for name in study.items.filter(file="").values_list("name", flat=True) if name in pictures]
-    if awaited:
-        files = [dataclasses.replace(pictures[name], name=name) for name in awaited]
-        lines += images.add_images(study=study, by=by, files=files, progress=progress).lines()
+    files = [dataclasses.replace(pictures[name], name=name) for name in awaited]
+    report = images.add_images(study=study, by=by, files=files, progress=progress) if files else images.ImageReport()
+    added = len(new) + len(known.intersection(report.item_of.values()))  # a name that has now got its picture, too
+    lines += [f"Added {counted(added, 'image')}.", *report.problems]
     fill_rounds(study, later_images)
     same_rules = all(getattr(study, field) == settings.get(field) for field in ("mode", "alpha", "planned_votes"))
     if same_rules and "crowd" in export.description and not Crowd.objects.filter(study=study).exists():

@@ -62,7 +62,7 @@ def import_votes(
     """
     options = options or ReadOptions()
     for unfinished in study.imports.filter(state=Import.State.WRITING):
-        withdrawals.abandon(batch=unfinished)
+        withdrawals.abandon(batch=unfinished, by=by)
     study.refresh_from_db()
     progress("Comparing with the study", 0, 0)
     match = match_votes(study, votes, options, as_exported, beside=beside, ignore_folders=ignore_folders)
@@ -91,15 +91,10 @@ def import_votes(
         rows = _with_ids(rows, ids, questions, labels)
         for (number,), own in rows.filter(pl.col("round") != FIRST_ROUND).group_by("round"):
             imported_rounds.join_round(first, number, set(own["item_id"]), set(own["observer_id"]))
-        _insert(
-            first,
-            rows.with_columns(
-                imported_id=pl.col("final").replace_strict(
-                    {final: batch.pk for final, batch in batches.items()}, return_dtype=pl.Int64
-                )
-            ),
-            progress,
+        batch_id = pl.col("final").replace_strict(
+            {final: one.pk for final, one in batches.items()}, return_dtype=pl.Int64
         )
+        _insert(first, rows.with_columns(imported_id=batch_id), progress)
         report: dict[str, Any] = {
             "lines": lines,
             "made_the_study": made_the_study,
@@ -118,7 +113,7 @@ def import_votes(
             log(study, by, Action.IMPORTED_VOTES, count=rows.height, file=name)
     except BaseException:  # a cancelled job and Ctrl-C too
         for batch in batches.values():
-            withdrawals.abandon(batch=batch)
+            withdrawals.abandon(batch=batch, by=by)
         raise
     catch_up(study, set(first.report["observers"].values()), progress)
     if report["plan_after"] != report["plan_before"]:
@@ -243,9 +238,8 @@ def _insert(batch: Import, rows: pl.DataFrame, progress: Progress) -> None:
         rows = rows.with_columns(id=pl.Series(list(written.values_list("id", flat=True))))
         # An answer that was taken back belongs with the regular ones that come before and after it.
         showing = pl.col("kind").replace(int(Kind.NOT_ASKED), int(Kind.REGULAR))
-        links = rows.with_columns(successor=pl.col("id").shift(-1).over(*PAIR, showing, "imported_id")).filter(
-            is_corrected
-        )
+        successor = pl.col("id").shift(-1).over(*PAIR, showing, "imported_id")
+        links = rows.with_columns(successor=successor).filter(is_corrected)
         for chunk in in_chunks(links.select("id", "successor").drop_nulls().iter_rows(), CHUNK):
             with writing(), connection.cursor() as cursor:
                 cursor.executemany(f"UPDATE {Vote._meta.db_table} SET corrects_id = %s WHERE id = %s", chunk)

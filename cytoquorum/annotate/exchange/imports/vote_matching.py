@@ -86,10 +86,7 @@ class Match:
                 )
                 for asked in self.questions
             ),
-            (
-                len(self.rounds) > 1 and first,
-                f"“{first}” is the study's first round.",
-            ),
+            (len(self.rounds) > 1 and first, f"“{first}” is the study's first round."),
             *((held.aided, f"The votes of “{held.name}” count as aided.") for held in self.rounds.values()),
             (
                 labels_are_chosen and self.replaced_labels,

@@ -130,7 +130,7 @@ def import_upload(
 
 @task("imports.clear", Queue.FILES, "Clearing away an import", keep=False)
 def clear_import(job: Job, progress: Progress, *, batch: int) -> None:
-    withdrawals.clear_away(batch=job.study.imports.get(pk=batch), progress=progress)
+    withdrawals.clear_away(batch=job.study.imports.get(pk=batch), by=job.by, progress=progress)
 
 
 def undo_import(batch: Import, *, by: User | None) -> None:

@@ -12,13 +12,12 @@ from cytoquorum.annotate.core.log import Action, log
 from cytoquorum.annotate.exchange.imports.imported_names import catch_up
 from cytoquorum.annotate.exchange.imports.imported_rounds import leave_rounds
 from cytoquorum.annotate.models.accounts import User
-from cytoquorum.annotate.models.crowds import Case
 from cytoquorum.annotate.models.questions import Label
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.models.votes import Import, Vote
 from cytoquorum.annotate.studies import design
-from cytoquorum.annotate.studies.design import LabelDraft
-from cytoquorum.annotate.studies.questions import QuestionDraft, lead_of, question_drafts
+from cytoquorum.annotate.studies.labels import LabelDraft
+from cytoquorum.annotate.studies.questions import QuestionDraft, lead_of, question_drafts, unused_labels
 
 CHUNK = 900
 
@@ -30,7 +29,7 @@ def withdraw(*, batch: Import, by: User | None) -> None:
         batch.refresh_from_db()
         if batch.state != Import.State.COMPLETE:
             return
-        later = list(study.imports.filter(state=Import.State.COMPLETE, pk__gt=batch.pk).order_by("-id"))
+        later = list(study.imports.complete().filter(pk__gt=batch.pk).order_by("-id"))
         own = set(batch.report["observers"].values())
         for other in later:
             if other.report["relies_on_earlier"] and own & set(other.report["observers"].values()):
@@ -45,20 +44,20 @@ def withdraw(*, batch: Import, by: User | None) -> None:
         if not later and study.planned_votes == batch.report["plan_after"]:
             design.change_settings(study=study, by=by, planned_votes=batch.report["plan_before"])
             study.imports.filter(planned_votes__gt=study.planned_votes).update(planned_votes=study.planned_votes)
-        cohorts = [cohort for cohort in study.uncounted_cohorts if cohort not in batch.report["uncounted_cohorts"]]
         if not later:
+            cohorts = [one for one in study.uncounted_cohorts if one not in batch.report["uncounted_cohorts"]]
             design.change_settings(study=study, by=by, uncounted_cohorts=cohorts)
 
 
-def abandon(*, batch: Import) -> None:
+def abandon(*, batch: Import, by: User | None) -> None:
     """Remove an import that did not finish."""
     with writing():
         ours = Import.objects.filter(pk=batch.pk, state=Import.State.WRITING).update(state=Import.State.WITHDRAWN)
     if ours:
-        clear_away(batch=batch)
+        clear_away(batch=batch, by=by)
 
 
-def clear_away(*, batch: Import, progress: Progress = silent) -> None:
+def clear_away(*, batch: Import, by: User | None = None, progress: Progress = silent) -> None:
     """Delete a withdrawn import's votes, and all that was there only for imported votes.
 
     Left in place they would still bear on results: an unused label lowers the consensus limit. Safe to repeat.
@@ -74,11 +73,11 @@ def clear_away(*, batch: Import, progress: Progress = silent) -> None:
         with writing(), connection.cursor() as cursor:
             statement = f"DELETE FROM {Vote._meta.db_table} WHERE imported_id = %s AND id BETWEEN %s AND %s"
             cursor.execute(statement, [batch.pk, chunk[-1], chunk[0]])
-    _remove_unused(study, progress)
+    _remove_unused(study, by, progress)
     catch_up(study, set(batch.report.get("observers", {}).values()), progress)
 
 
-def _remove_unused(study: Study, progress: Progress) -> None:
+def _remove_unused(study: Study, by: User | None, progress: Progress) -> None:
     if study.imports.filter(state=Import.State.WRITING).exists():
         return  # it is about to use some of them
     leave_rounds(study)
@@ -96,23 +95,18 @@ def _remove_unused(study: Study, progress: Progress) -> None:
         study.refresh_from_db()
         drafts = question_drafts(study)
         if (kept := _with_what_was_replaced(study, _without_unused(study, drafts, reports))) != drafts:
-            design.set_questions(study=study, by=None, questions=kept)
+            design.set_questions(study=study, by=by, questions=kept)
 
 
 def _without_unused(study: Study, drafts: list[QuestionDraft], reports: list[dict[str, Any]]) -> list[QuestionDraft]:
     """Without the questions and labels that imports added, where nothing rests on them."""
-    standing = study.imports.filter(state=Import.State.COMPLETE).values_list("report", flat=True)
+    standing = study.imports.complete().values_list("report", flat=True)
 
     def added(what: str) -> set[int]:
         declared = {pk for report in standing for pk in report.get(what, {}).values()}  # even if never chosen
         return {pk for report in reports for pk in report.get(f"new_{what}", [])} - declared
 
-    followed = {pk for ids in study.questions.values_list("asked_after", flat=True) for pk in ids}
-    labels = {
-        label.pk
-        for label in Label.objects.filter(pk__in=added("labels") - followed, examples=None)
-        if not label.votes.exists() and not Case.objects.filter(label=label).exists()
-    }
+    labels = {label.pk for label in unused_labels(study, Label.objects.filter(pk__in=added("labels")))}
     drafts = [replace(one, labels=[label for label in one.labels if label.id not in labels]) for one in drafts]
     questions = study.questions.filter(pk__in=added("questions"))
     unanswered = {one.pk for one in questions if not study.votes.filter(question=one.number).exists()}
