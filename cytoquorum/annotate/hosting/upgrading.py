@@ -4,6 +4,7 @@ import contextlib
 import sys
 from collections.abc import Iterator
 
+from django.apps import apps
 from django.conf import settings
 from django.core.files import locks
 from django.core.management import call_command
@@ -30,6 +31,17 @@ def is_behind(database: BaseDatabaseWrapper) -> bool:
     if any(app == "annotate" and (app, name) not in loader.disk_migrations for app, name in loader.applied_migrations):
         raise InputError("This data was written by a later version of cytoquorum. Upgrade cytoquorum to open it.")
     return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+def create_tables(database: BaseDatabaseWrapper) -> None:
+    """Straight from the models, all or nothing. Going through every migration gives the same, and takes seconds."""
+    executor = MigrationExecutor(database)
+    with database.schema_editor() as editor:
+        for model in apps.get_models():
+            editor.create_model(model)
+        editor.create_model(executor.recorder.Migration)
+        for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            executor.record_migration(migration)
 
 
 @contextlib.contextmanager

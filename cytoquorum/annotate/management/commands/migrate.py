@@ -2,17 +2,23 @@ import contextlib
 from typing import Any
 
 from django.core.management.commands import migrate
-from django.db import DEFAULT_DB_ALIAS
+from django.db import DEFAULT_DB_ALIAS, connections
 
-from cytoquorum.annotate.hosting.upgrading import migrating
+from cytoquorum.annotate.hosting.upgrading import create_tables, migrating
 
 
 class Command(migrate.Command):
-    """Django's own, which first backs up a SQLite database."""
+    """Django's own, which first backs up a SQLite database, and takes a short cut for an empty one."""
 
     def handle(self, *args: Any, **options: Any) -> None:
-        changes_the_site = options["database"] == DEFAULT_DB_ALIAS and not (
-            options["plan"] or options["check_unapplied"]
-        )
-        with migrating() if changes_the_site else contextlib.nullcontext():
-            super().handle(*args, **options)
+        changes = not (options["plan"] or options["check_unapplied"])
+        site, database = connections[DEFAULT_DB_ALIAS], connections[options["database"]]
+        with migrating() if changes and database is site else contextlib.nullcontext():
+            if changes and not options["app_label"] and not database.introspection.table_names():
+                create_tables(database)
+            # A migration that names no database must change a backup's working copy too, and not the site.
+            connections[DEFAULT_DB_ALIAS] = database
+            try:
+                super().handle(*args, **options)
+            finally:
+                connections[DEFAULT_DB_ALIAS] = site
