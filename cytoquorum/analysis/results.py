@@ -32,7 +32,7 @@ from cytoquorum.analysis.report.blocks import Section, Table
 from cytoquorum.analysis.report.design import Design
 from cytoquorum.analysis.report.files import report_files
 from cytoquorum.analysis.report.findings import Findings
-from cytoquorum.analysis.study_json import StudyDefaults, with_its_study
+from cytoquorum.analysis.study_defaults import StudyDefaults, with_its_study
 from cytoquorum.analysis.text_files import Source
 from cytoquorum.analysis.votes import side_tables
 from cytoquorum.analysis.votes.answers import Numbers, Votes
