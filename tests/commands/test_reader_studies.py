@@ -201,8 +201,7 @@ def test_an_option_that_does_not_fit_is_explained(mixed, options, message):
 
 
 def test_one_report_holds_every_question_and_round(mixed, tmp_path, monkeypatch):
-    monkeypatch.setattr("cytoquorum.analysis.report.files.render_each", lambda chart, kinds: {"svg": b"<svg/>"})
-    monkeypatch.setattr("cytoquorum.analysis.report.files.render", lambda chart: b"<svg/>")
+    monkeypatch.setattr("cytoquorum.analysis.figures.two_cores.render_each", lambda chart, kinds: {"svg": b"<svg/>"})
     out = tmp_path / "report"
     text = run(mixed, "--aided", "2", "--out", out).stdout
     assert "flow: Round 1" in text and "2 (aided)" in text

@@ -71,7 +71,7 @@ def test_the_scripts_of_its_manual(live_server, workers, coordinator, tmp_path, 
 
     Path("votes.csv").write_bytes(PAPER.read_bytes())
     monkeypatch.setattr(
-        "cytoquorum.analysis.report.files.render_each", lambda _, kinds: dict.fromkeys(kinds, b"<svg/>")
+        "cytoquorum.analysis.figures.two_cores.render_each", lambda _, kinds: dict.fromkeys(kinds, b"<svg/>")
     )
     exec(votes, names := {})
     assert (round(names["kappa"], 3), len(names["rows"]), names["estimate"].sensitivity.shape) == (0.709, 617, (11, 2))

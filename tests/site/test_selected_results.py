@@ -106,8 +106,7 @@ def test_rounds_columns_and_slides_are_compared(signed_in, reader_study):
 
 
 def test_the_report_has_every_question_and_round(signed_in, reader_study, monkeypatch):
-    monkeypatch.setattr("cytoquorum.analysis.report.files.render_each", lambda chart, kinds: {"svg": b"<svg/>"})
-    monkeypatch.setattr("cytoquorum.analysis.report.files.render", lambda chart: b"<svg/>")
+    monkeypatch.setattr("cytoquorum.analysis.figures.two_cores.render_each", lambda chart, kinds: {"svg": b"<svg/>"})
     job = signed_in.post("/studies/pilot/dashboard/report/?round=Delphi").url
     run_jobs()
     report = signed_in.get(re.search(r'href="(\S+report\.html)"', signed_in.get(job).text)[1]).getvalue().decode()

@@ -1,11 +1,14 @@
 """What a chart is, the style that all charts share, and how one becomes a file."""
 
+import contextlib
+import gc
 import io
 import threading
 import warnings
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -49,6 +52,7 @@ STYLE: dict[Any, Any] = {
     "legend.columnspacing": 1.2,
     "legend.handlelength": 1.5,
     "legend.handletextpad": 0.5,
+    "image.composite_image": False,  # each picture keeps its own pixels
     "svg.fonttype": "none",  # text stays text: selectable, editable, and in any script
     "svg.hashsalt": "cytoquorum",  # the same chart gives the same bytes
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
@@ -58,6 +62,8 @@ _SAVING: dict[str, dict[str, Any]] = {
     "pdf": {"metadata": {"CreationDate": None}},
     "png": {"pil_kwargs": {"compress_type": zlib.Z_RLE}},  # quick, and suits flat colours
 }
+DPI = 300
+LATIN_FONT = Path(__file__).with_name("font") / "DejaVuSans-Latin.ttf"
 
 # matplotlib's settings are global to the process.
 _drawing = threading.Lock()
@@ -81,28 +87,60 @@ def render(chart: Chart, kind: str = "svg") -> bytes:
     return render_each(chart, [kind])[kind]
 
 
-def render_each(chart: Chart, kinds: Iterable[str]) -> dict[str, bytes]:
+def render_each(chart: Chart, kinds: Collection[str]) -> dict[str, bytes]:
     """The chart in several formats, built and laid out only once."""
-    import matplotlib
-    from matplotlib.figure import Figure
-    from matplotlib.rcsetup import cycler
+    with _drawing, _collecting_once():
+        import matplotlib
+        from matplotlib.rcsetup import cycler
 
-    with _drawing, matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        matplotlib.rcParams["axes.prop_cycle"] = cycler(color=PALETTE)
-        warnings.filterwarnings("ignore", message="Glyph .* missing from")
-        figure = Figure(figsize=chart.size, layout="constrained")
-        chart.draw(figure)
-        # Left to `savefig`, the layout would cost a second pass over everything that is drawn.
-        if layout := figure.get_layout_engine():
-            layout.execute(figure)
-        figure.set_layout_engine(None)
-        return {kind: _saved(figure, kind) for kind in kinds}
+        with matplotlib.rc_context(STYLE | {"axes.prop_cycle": cycler(color=PALETTE)}), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message="Glyph .* missing from")
+            return _files(chart, kinds)
+
+
+@contextlib.contextmanager
+def _collecting_once() -> Iterator[None]:
+    """A figure is thousands of objects in cycles. They are freed together afterwards, and not searched meanwhile."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect(0)
+        if was_on:
+            gc.enable()
+
+
+def _files(chart: Chart, kinds: Collection[str]) -> dict[str, bytes]:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=chart.size, dpi=DPI, layout="constrained")
+    FigureCanvasAgg(figure)  # which keeps the sizes of texts from the layout for the PNG
+    chart.draw(figure)
+    # Left to `savefig`, the layout would cost a second pass over everything that is drawn.
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+    figure.set_layout_engine(None)
+    _use_latin_font(figure)
+    return {kind: _saved(figure, kind) for kind in kinds}
 
 
 def _saved(figure: "Figure", kind: str) -> bytes:
     picture = io.BytesIO()
-    figure.savefig(picture, format=kind, dpi=300, **_SAVING[kind])
+    figure.savefig(picture, format=kind, dpi=DPI, **_SAVING[kind])
     return picture.getvalue()
+
+
+def _use_latin_font(figure: "Figure") -> None:
+    """A PDF holds the letters that it uses. Cutting them out of the whole font takes longer than drawing the chart."""
+    from matplotlib.font_manager import get_font
+    from matplotlib.text import Text
+
+    letters = {"\n", *map(chr, get_font(LATIN_FONT).get_charmap())}
+    for text in figure.findobj(Text):
+        if letters.issuperset(text.get_text()) and text.get_fontweight() == text.get_fontstyle() == "normal":
+            text.get_fontproperties().set_file(LATIN_FONT)
 
 
 def printable(text: str) -> str:

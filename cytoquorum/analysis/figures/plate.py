@@ -29,6 +29,8 @@ MOST_TRIED = 60  # images for one row, where few have a file
 MOST_LINES = 3  # of votes, below an image
 SAMPLED = 30  # images that set the display
 LONGEST_SIDE = 400  # pixels of one picture
+TITLES, GAP, LINE = 0.38, 0.08, 0.12  # inches: left of the rows, between pictures, and for a line of a caption
+SIDE = (CROWDED_WIDTH - TITLES) / ACROSS - GAP
 
 
 class _Chosen(NamedTuple):
@@ -79,21 +81,30 @@ def plate(analysis: Analysis | NumberAnalysis, pictures: Pictures) -> Chart | No
     if not (rows := [(title, shown) for title, shown in rows if shown]):
         return None
 
+    captions = [[chosen.caption(item) for item, _ in shown] for _, shown in rows]
+    heights = [SIDE + 2 * GAP + LINE * max(text.count("\n") + 1 for text in line) for line in captions]
+    width, height = CROWDED_WIDTH, GAP + sum(heights)
+
     def draw(figure: "Figure") -> None:
-        for (title, shown), line in zip(rows, figure.subplots(len(rows), ACROSS, squeeze=False), strict=True):
-            for axes in line:
-                axes.set(xticks=[], yticks=[], frame_on=False, box_aspect=1)
-            for (item, picture), axes in zip(shown, line, strict=False):
-                axes.imshow(picture, interpolation="none")
-                axes.set_xlabel(chosen.caption(item), size=7, labelpad=2)
-            line[0].set_ylabel(title, size=8)
+        """All on one pair of axes, in inches from the top left. A pair for each picture would take thrice as long."""
+        figure.set_layout_engine(None)
+        axes, top = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0)), GAP
+        axes.set_axis_off()
+        for (title, shown), texts, row_height in zip(rows, captions, heights, strict=True):
+            axes.text(TITLES - GAP, top + SIDE / 2, title, size=8, rotation=90, ha="right", va="center", ma="center")
+            for place, ((_, picture), text) in enumerate(zip(shown, texts, strict=True)):
+                x, y = TITLES + place * (SIDE + GAP) + SIDE / 2, top + SIDE / 2
+                down, across = np.array(picture.shape[:2]) / max(picture.shape[:2]) * SIDE / 2
+                axes.imshow(picture, interpolation="none", extent=(x - across, x + across, y + down, y - down))
+                axes.text(x, y + down + GAP / 3, text, size=7, ha="center", va="top")
+            top += row_height
 
     listed = [
         [number, place, analysis.items[item], *(column[item] for column in chosen.columns.values())]
         for number, (_, shown) in enumerate(rows, start=1)
         for place, (item, _) in enumerate(shown, start=1)
     ]
-    header, size = ["row", "column", "item", *chosen.columns], (CROWDED_WIDTH, 1.32 * len(rows))
+    header, size = ["row", "column", "item", *chosen.columns], (width, height)
     return Chart("plate", "Agreed and disputed images", chosen.reading, header, listed, draw, size)
 
 

@@ -5,7 +5,8 @@ import json
 from collections.abc import Iterator, Sequence
 
 from cytoquorum.analysis.comparison import AnyAnalysis
-from cytoquorum.analysis.figures.chart import KINDS, render, render_each
+from cytoquorum.analysis.figures import two_cores
+from cytoquorum.analysis.figures.chart import KINDS
 from cytoquorum.analysis.progress import Progress, silent
 from cytoquorum.analysis.report.findings import Chapter, Findings
 from cytoquorum.analysis.tables import csv_bytes
@@ -28,34 +29,31 @@ def report_files(
     """
     findings = Findings.of(found)
     chapters = findings.chapters
-    yield "analysis.json", json.dumps(findings.summary(), indent=2).encode()
-    for chapter in chapters:
-        yield f"{chapter.folder}consensus.csv", csv_bytes(*chapter.final_csv())
-        yield f"{chapter.folder}methods.txt", chapter.manuscript.text().encode()
-        for table in (table for section in chapter.sections + chapter.people for table in section.tables):
-            yield f"{chapter.folder}tables/{table.name}.csv", csv_bytes(*table.for_csv())
-
-    charts = [(one.folder, chart) for one in chapters for section in one.sections for chart in section.charts]
-    pictures = {}
-    for done, (folder, chart) in enumerate(charts):
-        progress("Drawing figures", done, len(charts))
-        drawn = render_each(chart, kinds)
-        yield from ((f"{folder}figures/{chart.name}.{kind}", picture) for kind, picture in drawn.items())
-        yield f"{folder}figures/{chart.name}.csv", csv_bytes(chart.header, chart.rows)
-        pictures[folder + chart.name] = drawn["svg"]
+    figures = [(one.folder, chart) for one in chapters for section in one.sections for chart in section.charts]
+    page_only = [(one.folder, chart) for one in chapters for section in one.people for chart in section.charts]
+    charts, pictures = figures + page_only, {}
+    wanted = [(chart, kinds) for _, chart in figures] + [(chart, ["svg"]) for _, chart in page_only]
+    with two_cores.drawn(wanted) as drawn:
+        yield "analysis.json", json.dumps(findings.summary(), indent=2).encode()
+        for chapter in chapters:
+            yield f"{chapter.folder}consensus.csv", csv_bytes(*chapter.final_csv())
+            yield f"{chapter.folder}methods.txt", chapter.manuscript.text().encode()
+            for table in (table for section in chapter.sections + chapter.people for table in section.tables):
+                yield f"{chapter.folder}tables/{table.name}.csv", csv_bytes(*table.for_csv())
+        for done, (folder, chart) in enumerate(charts):
+            progress("Drawing figures", done, len(charts))
+            files = next(drawn)
+            pictures[folder + chart.name] = base64.b64encode(files["svg"]).decode()
+            if done < len(figures):
+                yield from ((f"{folder}figures/{chart.name}.{kind}", content) for kind, content in files.items())
+                yield f"{folder}figures/{chart.name}.csv", csv_bytes(chart.header, chart.rows)
     yield "report.html", _html(chapters, pictures, title, notes).encode()
 
 
-def _html(chapters: list[Chapter], drawn: dict[str, bytes], title: str, notes: Sequence[str]) -> str:
+def _html(chapters: list[Chapter], pictures: dict[str, str], title: str, notes: Sequence[str]) -> str:
     """The page holds its charts, and loads nothing."""
     import jinja2
 
-    pictures = {
-        chapter.folder + chart.name: base64.b64encode(drawn.get(chapter.folder + chart.name) or render(chart)).decode()
-        for chapter in chapters
-        for section in chapter.sections + chapter.people
-        for chart in section.charts
-    }
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("cytoquorum.analysis.report", "."),
         autoescape=True,
