@@ -142,12 +142,18 @@ def test_stored_jobs_follow_their_tasks_to_other_modules_and_queues(tmp_path):
 def test_a_site_moves_to_postgres_and_s3_and_back_unchanged(tmp_path, on_servers):
     succeeds("restore", SITES[-1], CYTOQUORUM_HOME=tmp_path / "laptop")
     server = {**on_servers, "CYTOQUORUM_HOME": tmp_path / "server"}
-    succeeds("restore", SITES[-1], **server)
+    of_items = "WHERE name = 'annotate_item'"
+    with contextlib.closing(sqlite3.connect(tmp_path / "laptop" / DATABASE)) as laptop, laptop:
+        laptop.execute(f"UPDATE sqlite_sequence SET seq = 500 {of_items}")  # as after deleting the last images
+    succeeds("backup", tmp_path / "laptop.zip", CYTOQUORUM_HOME=tmp_path / "laptop")
+    succeeds("restore", tmp_path / "laptop.zip", **server)
     votes = len(rows(tmp_path / "laptop" / DATABASE)["annotate_vote"])
     assert f", {votes} votes" in succeeds("backup", tmp_path / "server.zip", **server)
     back = unpacked(tmp_path / "server.zip", tmp_path / "back")
     assert rows(back / DATABASE) == rows(tmp_path / "laptop" / DATABASE)
     assert files(back) == files(tmp_path / "laptop") != {}
+    with contextlib.closing(sqlite3.connect(back / DATABASE)) as returned:
+        assert returned.execute(f"SELECT seq FROM sqlite_sequence {of_items}").fetchall() == [(500,)]
     assert "/link/" in succeeds("invite", "shapes", "Newcomer", **server)  # new rows get ids that are free
     assert not (tmp_path / "server" / "files").exists()
 

@@ -17,6 +17,7 @@ from cytoquorum.annotate.items import images
 from cytoquorum.annotate.labelling import crowd_options, dealing, observing, pace, voting
 from cytoquorum.annotate.models.exports import Ledger
 from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.people import members
 from cytoquorum.annotate.results import contributions
 from cytoquorum.annotate.rounds import starting
 from tests.build import make_observer, make_study, memory_file, noise_png, vote_all
@@ -213,6 +214,15 @@ def test_a_round_over_some_images_gives_their_final_labels_and_leaves_the_others
         contents = Contents(study, Options(public=public))
         assert sorted(*(own.values() for own in contents.finals.values())) == expected
     assert "4 by majority and 1 by an aided round" in sentences.final(contents.analysis)
+
+
+def test_a_round_does_not_wait_for_someone_who_was_removed_before_they_began(study, coordinator):
+    ann, bob = make_observer(study, "ann"), make_observer(study, "bob")
+    vote_all(ann, "yes")
+    round = start(study, ann, bob)
+    members.remove_observer(observer=bob, by=coordinator)
+    round.refresh_from_db()
+    assert round.planned_votes == 1
 
 
 def test_a_coordinator_who_observes_starts_a_round_and_stays_blind(signed_in, study, coordinator):

@@ -83,6 +83,21 @@ def test_the_plan_rises_so_that_every_vote_counts_and_stays_final(coordinator):
     assert not count(study).final.any()
 
 
+def test_more_observers_on_one_image_leave_the_panels_other_results_as_they_were(coordinator):
+    study = make_study(coordinator, planned_votes=4)
+    for name in "abcd":
+        seat = make_observer(study, name)
+        vote_all(seat, lambda item, name=name: "no" if name in "ab" and item.name < "cell_3" else "yes")
+    before = count(study).final_labels
+    bring(study, HEADER + "cell_0.png,X,no\ncell_0.png,Y,no\n")
+    after = count(study).final_labels
+    assert (study.planned_votes, after.rule) == (6, before.rule)
+    assert (before.label.tolist(), after.label.tolist()) == ([-1, -1, -1, 0, 0, 0], [1, -1, -1, 0, 0, 0])
+    assert after.left_open.tolist() == [False, True, True, False, False, False]
+    design.change_settings(study=study, by=None, planned_votes=7)
+    assert not count(study).final.any()
+
+
 def test_an_unknown_label_is_refused_and_changes_nothing(study):
     before = state(study)
     with pytest.raises(InputError, match=r"“maybe”.*--map-label"):

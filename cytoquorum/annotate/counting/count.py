@@ -106,11 +106,16 @@ class Count:
 
     @property
     def final(self) -> NDArray[np.bool_]:
-        """Items that wait for no more votes, however few they have: all once the study closes, and imported ones."""
+        """Items that wait for no more votes, however few they have: all once the study closes, and imported ones.
+
+        So are those that have all their panel's votes, where only an import has raised the plan beyond those.
+        """
         if self.votes.study.state == Study.State.CLOSED:
             return np.ones(len(self._items), dtype=bool)
         still_coming = (self.reasons == Reason.COUNTS) & ~self.votes.final
         imported = (self._for_each_item(self.votes.final) > 0) & (self._for_each_item(still_coming) == 0)
+        if self.votes.round.number == FIRST_ROUND and (enough := rules.own_plan(self.votes.study)):
+            imported |= self._for_each_item((self.reasons == Reason.COUNTS) & ~self.votes.imported) >= enough
         if self.lead:
             return imported | np.isin(self.item_ids, self.lead.item_ids[self.lead.votes_wanted == 0])
         return imported

@@ -15,8 +15,9 @@ from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.crowds import Case
 from cytoquorum.annotate.models.questions import Label
 from cytoquorum.annotate.models.reviews import Tile
+from cytoquorum.annotate.models.rounds import FIRST_ROUND
 from cytoquorum.annotate.models.studies import CONSENSUS_ALONE, Study
-from cytoquorum.annotate.models.votes import Kind, Turn, Vote
+from cytoquorum.annotate.models.votes import Import, Kind, Turn, Vote
 
 PANEL_SAMPLE = 200  # items, whose observers are counted to find the size of a finished panel
 
@@ -38,9 +39,24 @@ def rule_in_force(study: Study) -> Rule | None:
     return rule_of(study, labels, planned=planned) if (labels := study.labels.count()) else None
 
 
+def own_plan(study: Study) -> int | None:
+    """The votes that a panel under way was to give each image, if imports have raised the plan since.
+
+    They did so to make room for their own votes, and brought nobody who could give the other images more.
+    """
+    if study.mode != Study.Mode.PANEL:
+        return None
+    plan = study.planned_votes
+    raised = study.imports.filter(state=Import.State.COMPLETE, report__under_way=True).order_by("-id")
+    for before, after in raised.values_list("report__plan_before", "report__plan_after"):
+        plan = before if after == plan else plan
+    return plan if plan < study.planned_votes else None
+
+
 def _finished_panel(study: Study, round: int) -> int | None:
     """The usual number of votes on an item, if no more are awaited. A study can end far short of its plan."""
-    if study.state != Study.State.CLOSED:
+    own = own_plan(study) if study.state != Study.State.CLOSED and round == FIRST_ROUND else None
+    if study.state != Study.State.CLOSED and not own:
         plans = study.imports.complete().values_list("planned_votes", flat=True)
         all_final = min(plans, default=0) >= study.planned_votes
         if not all_final or Turn.objects.filter(observer__study=study, answered=True).exists():
@@ -48,8 +64,10 @@ def _finished_panel(study: Study, round: int) -> int | None:
     first = study.votes.order_by("id").values_list("item", flat=True)[: PANEL_SAMPLE * 5]
     sample = list(dict.fromkeys(first))[:PANEL_SAMPLE]
     votes = Vote.objects.filter(item__in=sample, round=round, kind=Kind.REGULAR).values("item")
-    sizes = votes.annotate(size=Count("observer", distinct=True)).values_list("size", flat=True)
-    return min(statistics.multimode(sizes), default=None)
+    beside = Q(imported__state=Import.State.COMPLETE) if own else None  # the panel's own votes may be yet to come
+    sizes = votes.annotate(size=Count("observer", distinct=True, filter=beside)).values_list("size", flat=True)
+    usual = min(statistics.multimode(sizes), default=0)
+    return min(own + usual, study.planned_votes) if own else usual
 
 
 def results_were_seen(study: Study) -> bool:

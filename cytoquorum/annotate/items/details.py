@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.folders import folder_of
@@ -21,6 +21,7 @@ from cytoquorum.annotate.items.matching import match_items
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.items import Item
 from cytoquorum.annotate.models.questions import Example
+from cytoquorum.annotate.models.reviews import Tile
 from cytoquorum.annotate.models.rounds import RoundItem
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.models.votes import Turn
@@ -168,14 +169,15 @@ def _check_may_return(item: Item) -> None:
 
 
 def deletable(items: QuerySet[Item]) -> QuerySet[Item]:
-    """Those that no observer or adjudicator has answered. The others can only be excluded."""
-    return items.filter(votes=None, cases=None)
+    """Those that no observer, adjudicator or reviewer has answered. The others can only be excluded."""
+    reviewed = Tile.objects.filter(item=OuterRef("pk"), answered_at__isnull=False, review__gives_labels=True)
+    return items.filter(~Exists(reviewed), votes=None, cases=None)
 
 
 def delete(*, item: Item, by: User | None) -> None:
     with changing(item.study):
         if not deletable(Item.objects.filter(pk=item.pk)).delete()[0]:
-            raise InputError(f"{item.name} has votes, so it can't be deleted. You can exclude it.")
+            raise InputError(f"{item.name} has been labelled, so it can't be deleted. You can exclude it.")
         log(item.study, by, Action.DELETED_ITEM, item=item.name)
         displays.forget_if_unused(item.study)
     images.discard_unused(item.study, [item.file])

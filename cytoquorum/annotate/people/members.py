@@ -1,14 +1,17 @@
 """Who is in a study, and in which role."""
 
-from django.db.models import Q
+from django.db.models import Count, Max, Q
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.core.database import changing, writing
 from cytoquorum.annotate.core.log import Action, log
+from cytoquorum.annotate.counting.observers import uncounted_observers
 from cytoquorum.annotate.models.accounts import Link, User
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.reviews import Review, Reviewer
+from cytoquorum.annotate.models.rounds import Round
 from cytoquorum.annotate.models.studies import Study
+from cytoquorum.annotate.models.votes import Kind
 
 
 def checked_name(typed: str) -> str:
@@ -143,8 +146,20 @@ def remove_observer(*, observer: Observer, by: User) -> None:
             removed = observer.user or observer.removed_user
             Observer.objects.filter(pk=observer.pk).update(user=None, removed_user=removed)
         else:
+            rounds = list(observer.study.rounds.filter(observers=observer))
             observer.delete()
+            for round in rounds:  # or its images would wait for their votes
+                plan_for_its_people(round)
         _dismiss_adjudicators_who_left(observer.study, by)
+
+
+def plan_for_its_people(round: Round) -> None:
+    """A later round plans a vote from each, and never fewer than an image has, or one that counts would cease to."""
+    votes = round.study.votes.filter(round=round.number, kind=Kind.REGULAR)
+    votes = votes.exclude(observer__in=uncounted_observers(round.study))
+    voters = votes.values("item").annotate(voters=Count("observer", distinct=True))
+    round.planned_votes = max(round.observers.count(), voters.aggregate(most=Max("voters", default=1))["most"])
+    round.save(update_fields=["planned_votes"])
 
 
 def remove_coordinator(*, study: Study, by: User, user: User) -> int:

@@ -6,13 +6,12 @@ import random
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from django.db.models import Count, Max, Q
+from django.db.models import Max, Q
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.core.database import changing, in_chunks, insert_rows, writing
 from cytoquorum.annotate.core.log import Action, log
 from cytoquorum.annotate.counting.count import count_study
-from cytoquorum.annotate.counting.observers import uncounted_observers
 from cytoquorum.annotate.labelling import crowd_dealing, dealing
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.items import SHOWABLE
@@ -144,12 +143,7 @@ def _set_people(round: Round, by: User | None, joining: list[Observer], leaving:
         round.observers.add(*joining)
         round.observers.remove(*leaving)
         _empty_queues(round, leaving)
-        # The plan never falls below the votes that an image has, or one that counts would cease to.
-        votes = study.votes.filter(round=round.number, kind=Kind.REGULAR)
-        votes = votes.exclude(observer__in=uncounted_observers(study))
-        voters = votes.values("item").annotate(voters=Count("observer", distinct=True))
-        round.planned_votes = max(round.observers.count(), voters.aggregate(most=Max("voters", default=1))["most"])
-        round.save(update_fields=["planned_votes"])
+        members.plan_for_its_people(round)
     for action, people in (Action.PUT_IN_ROUND, joining), (Action.TOOK_OUT_OF_ROUND, leaving):
         for one in people:
             log(study, by, action, person=one.name, name=round.name)

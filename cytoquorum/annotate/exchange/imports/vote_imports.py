@@ -25,7 +25,7 @@ from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.questions import Question
 from cytoquorum.annotate.models.rounds import FIRST_ROUND
 from cytoquorum.annotate.models.studies import Study
-from cytoquorum.annotate.models.votes import Import, Kind, Vote
+from cytoquorum.annotate.models.votes import Import, Kind, Turn, Vote
 from cytoquorum.annotate.people import members
 from cytoquorum.annotate.studies import design
 from cytoquorum.annotate.studies.questions import COLUMNS, check_questions, question_drafts
@@ -279,4 +279,6 @@ def _make_room(batch: Import, by: User | None, match: Match) -> dict[str, Any]:
         joined["plan_after"] = study.rounds.get(pk=joined["round"]).planned_votes
     if cohorts := [cohort for cohort in match.uncounted_cohorts if cohort not in study.uncounted_cohorts]:
         design.change_settings(study=study, by=by, uncounted_cohorts=[*study.uncounted_cohorts, *cohorts])
-    return {"plan_before": before, "plan_after": study.planned_votes, "uncounted_cohorts": cohorts}
+    under_way = Turn.objects.filter(observer__study=study, answered=True).exists()
+    plan = {"plan_before": before, "plan_after": study.planned_votes, "under_way": under_way}
+    return plan | {"uncounted_cohorts": cohorts}

@@ -98,8 +98,29 @@ def _copy_tables(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, progr
             load_rows(target, model, columns, _rows(source, target, model))
         for statement in target.ops.sequence_reset_sql(no_style(), tables):
             cursor.execute(statement)
+        _carry_last_ids(source, target, [model for model in tables if model._meta.auto_field])
         if target.vendor == "postgresql":
             cursor.execute("ANALYZE")  # or its first queries are planned for empty tables
+
+
+def _carry_last_ids(
+    source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, tables: Sequence[type[models.Model]]
+) -> None:
+    """A deleted row's id must never be given again, since its pseudonym, split and links would go with it."""
+    sequence = "pg_get_serial_sequence(%s, 'id')"
+    with source.cursor() as read, target.cursor() as write:
+        for name in (model._meta.db_table for model in tables):
+            if source.vendor == "sqlite":
+                read.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [name])
+            else:
+                read.execute(f"SELECT pg_sequence_last_value({sequence})", [name])
+            if not (last := read.fetchone()[0]):
+                continue
+            if target.vendor == "sqlite":
+                write.execute("DELETE FROM sqlite_sequence WHERE name = %s", [name])
+                write.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [name, last])
+            else:
+                write.execute(f"SELECT setval({sequence}, %s)", [name, last])
 
 
 def _rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, model: type[models.Model]) -> Iterator[Sequence]:
