@@ -1,4 +1,4 @@
-"""A backup while 8 observers vote and the workers draw charts, restored on a new site."""
+"""A backup while 8 observers vote, a reviewer works in the grid and the workers draw charts, restored on a new site."""
 
 import collections
 import contextlib
@@ -26,10 +26,10 @@ def main() -> None:
 
         threading.Thread(target=watch, daemon=True).start()
         with voters.voting(crowd):
-            wait_for(lambda: voters.acknowledged(crowd), "voting starts")
+            voters.until_all_have_answered(crowd)
             if not chosen.quick:
                 wait_for(lambda: ".svg" in coordinator.get("/studies/benchmark/dashboard/").text, "a chart", pause=1)
-            before = voters.acknowledged(crowd)
+            before, accepted = voters.acknowledged(crowd), dict(crowd[-1].accepted)
             made = run("backup", archive)
             during = len(voters.acknowledged(crowd)) - len(before)
         ended.set()
@@ -44,11 +44,15 @@ def main() -> None:
             stored = collections.Counter(votes)
             (answered,) = tables.execute("SELECT COUNT(*) FROM annotate_turn WHERE answered").fetchone()
             (totals,) = tables.execute("SELECT SUM(answered) FROM annotate_observer WHERE user_id > 0").fetchone()
+            rounds = {number for (number,) in tables.execute("SELECT round FROM annotate_vote")}
+            reviewed = dict(tables.execute("SELECT id, answer FROM annotate_tile WHERE answered_at IS NOT NULL"))
             images = {name for (name,) in tables.execute("SELECT file FROM annotate_item")}
             charts = re.findall(
                 r'"key": "(\w+)"', str(tables.execute("SELECT charts FROM annotate_snapshot").fetchall())
             )
-        holds(not collections.Counter(before) - stored, "it holds every vote that was acknowledged before it began")
+        whole = not collections.Counter(before) - stored and rounds == {1, 2}
+        holds(whole, "it holds every answer, in both rounds, that was acknowledged before it began")
+        holds(accepted.items() <= reviewed.items(), f"and the {len(accepted):,} labels that were accepted in the grid")
         turns = len({token for token, *_ in stored})
         holds(turns == answered == totals, "its tables are of one moment", (turns, answered, totals))
         named = images | {f"studies/1/charts/{key}.svg" for key in charts}

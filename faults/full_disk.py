@@ -1,19 +1,21 @@
-"""A full disk during a vote, an upload, an export and a command. It mounts a small tmpfs, so it needs root on Linux."""
+"""A full disk during a vote, a review, an upload, an export and a command. It mounts a tmpfs, so it needs root."""
 
 import contextlib
+import json
 import os
 import shutil
 import subprocess
 import tempfile
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.simulated_study import build
 from cytoquorum.analysis.imaging.display import png_bytes
+from faults import voters
 from faults.site import JSON, Person, Site, holds, new_site, options, run, wait_for
 
 STUDY = "/studies/benchmark"
@@ -41,44 +43,66 @@ def main() -> None:
     chosen = options(__doc__)
     chosen.postgres = chosen.s3 = False  # their disks are not ours to fill
     with small_disk() as disk, new_site(chosen, disk / "home") as site:
-        study = build(items=300, observers=1, votes=900)
+        study = voters.build(items=300, observers=2, votes=900)
         os.environ["TMPDIR"] = str(disk)  # as on a machine with one disk
         server = site.serve("--no-workers")
         site.start("worker", "files")
         coordinator = Person(site, study["coordinator"])
-        observer = Observer(Person(site, study["observers"][0]), study["labels"][0])
+        observer = Observer(Person(site, study["observers"][1]), study["labels"][0])  # of the second round
+        reviewer = Reviewer(coordinator)
         earlier = _ended(coordinator.post(f"{STUDY}/export/", SMALL_EXPORT))
         holds(earlier.state == "done", "an export is made while there is room", earlier.error)
         before = _stored_files()
 
         fill(disk, leaving=5 * 2**20)
         _nearly_full(site, coordinator, observer, disk)
+        holds(reviewer.accept().ok, "and so does reviewing")
         _quite_full(site, coordinator, observer, disk)
+        refused = reviewer.accept()
+        holds(refused.status_code == 503 and FULL in refused.text, "a page of the grid is refused", refused.text)
         server.kill()
         server.wait()
         site.serve("--no-workers")
         holds(coordinator.get(f"{STUDY}/").ok, "the site starts on the full disk, and can be read")
 
         (disk / "filler").unlink()
-        holds(observer.vote().ok, "with room again, the vote that was kept goes through")
-        _check_data(observer, before)
+        holds(observer.vote().ok and reviewer.accept().ok, "with room again, the vote and the page go through")
+        _check_data(observer, reviewer, before)
         again = _ended(coordinator.post(f"{STUDY}/export/", SMALL_EXPORT))
         holds(again.state == "done", "and so does an export, by the same worker", again.error)
 
 
 class Observer:
     def __init__(self, person: Person, label: int) -> None:
-        self.person, self.label, self.acknowledged = person, label, 0
+        from cytoquorum.annotate.models.questions import Question
+
+        self.person, self.acknowledged = person, 0
+        self.answers = json.dumps(dict(zip(Question.objects.values_list("id", flat=True), [label, 1, 2], strict=True)))
         self.token = self._answer(action="look").json()["turns"][0]["token"]
 
     def vote(self) -> Any:
-        reply = self._answer(action="vote", token=self.token, label=self.label)
+        reply = self._answer(action="vote", token=self.token, answers=self.answers)
         if reply.ok:
             self.acknowledged, self.token = self.acknowledged + 1, reply.json()["turns"][0]["token"]
         return reply
 
     def _answer(self, **form: object) -> Any:
         return self.person.post("/observe/benchmark/answer/", form, headers=JSON)
+
+
+class Reviewer:
+    def __init__(self, person: Person) -> None:
+        from cytoquorum.annotate.models.reviews import Review
+
+        self.person, self.url, self.accepted = person, f"{Review.objects.get().get_absolute_url()}answer/", {}
+        self.pages = person.post(self.url, {"action": "look"}, headers=JSON).json()["pages"]
+
+    def accept(self) -> Any:
+        answers = {tile["id"]: tile["answer"] for tile in self.pages[0]["tiles"]}
+        form = {"action": "accept", "token": self.pages[0]["token"], "answers": json.dumps(answers)}
+        if (reply := self.person.post(self.url, form, headers=JSON)).ok:
+            self.accepted, self.pages = self.accepted | answers, self.pages[1:]
+        return reply
 
 
 def _nearly_full(site: Site, coordinator: Person, observer: Observer, disk: Path) -> None:
@@ -119,13 +143,18 @@ def _quite_full(site: Site, coordinator: Person, observer: Observer, disk: Path)
     )
 
 
-def _check_data(observer: Observer, before: dict[str, bytes]) -> None:
+def _check_data(observer: Observer, reviewer: Reviewer, before: dict[str, bytes]) -> None:
     from django.db import connection
 
     from cytoquorum.annotate.models.exports import Export
+    from cytoquorum.annotate.models.reviews import Tile
     from cytoquorum.annotate.models.votes import Vote
 
-    holds(Vote.objects.count() == 900 + observer.acknowledged, "every acknowledged vote is stored, once")
+    stored = Counter(Vote.objects.values_list("round", "question"))
+    sent = {(1, 1): 900} | {(2, question): observer.acknowledged for question in (1, 2, 3)}
+    holds(stored == sent, "every acknowledged turn of the second round has its three answers, once", stored)
+    reviewed = dict(Tile.objects.exclude(answered_at=None).values_list("id", "answer"))
+    holds(reviewed == reviewer.accepted, "the grid has the pages that were accepted, and no other")
     holds(connection.cursor().execute("PRAGMA integrity_check").fetchone() == ("ok",), "the database is sound")
     holds(
         _stored_files() == before and Export.objects.count() == 1, "earlier files are intact, and no half file is left"

@@ -1,14 +1,18 @@
 """Workers that are killed, frozen or stopped in the middle of a job, with two workers on the same queue."""
 
+import csv
 import hashlib
+import io
 import itertools
 import re
+import zipfile
+from collections import Counter
 from typing import Any
 
 import psutil
 from django.db.models import F
 
-from benchmarks.simulated_study import build
+from faults import voters
 from faults.site import Person, Site, holds, new_site, options, run, wait_for
 
 STUDY = "/studies/benchmark"
@@ -18,11 +22,14 @@ def main() -> None:
     chosen = options(__doc__)
     with new_site(chosen) as site:
         size = 150 if chosen.quick else 617
-        study = build(items=size, observers=0, votes=size * 11, voters=11, planned_votes=11)
+        study = voters.build(items=size, observers=2, votes=size * 11, voters=11, planned_votes=11)
         site.serve("--no-workers")
+        with voters.voting(crowd := voters.sign_in(site, study)):
+            voters.until_all_have_answered(crowd)
         trial = Trial(site, Person(site, study["coordinator"]), hurry=chosen.quick)
         trial.releases()
         trial.models()
+        voters.check_votes(crowd)
 
 
 class Trial:
@@ -74,6 +81,28 @@ class Trial:
         )
         holds(self._whole_releases() == len(made), "every release that was offered, at any moment, was whole")
         frozen.terminate()
+        for release in Export.objects.exclude(number=None):
+            self._check_contents(release)
+
+    def _check_contents(self, release: Any) -> None:
+        from cytoquorum.annotate.counting.count import count_study
+
+        archive = zipfile.ZipFile(io.BytesIO(self.coordinator.get(f"{STUDY}/export/{release.pk}/").content))
+        votes, finals = (
+            list(csv.DictReader(archive.read(name).decode("utf-8-sig").splitlines()))
+            for name in ("votes.csv", "consensus.csv")
+        )
+        names = dict(release.study.questions.values_list("number", "name"))
+        stored = Counter(
+            (names[one], str(round)) for one, round in release.study.votes.values_list("question", "round")
+        )
+        exported = Counter((row["question"], row["round"]) for row in votes)
+        holds(
+            exported == stored and len(stored) == 6, f"release {release.number} has every question and round", exported
+        )
+        sources = Counter(row["final_source"] for row in finals)
+        same = sources == Counter(count_study(release.study).final_labels.source_names())
+        holds(same and sources["adjudication"], "and the final labels that were corrected in the grid", sources)
 
     def models(self) -> None:
         from cytoquorum.annotate.models.classifiers import Training

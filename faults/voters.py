@@ -12,7 +12,7 @@ from typing import Any
 
 from benchmarks import simulated_study
 from benchmarks import site as benchmark
-from faults.site import Site, holds
+from faults.site import Site, holds, wait_for
 
 LONGEST_RUN = 1800  # seconds
 SECONDS_A_PAGE = 0.5  # in the grid, so that its pile lasts
@@ -132,6 +132,15 @@ def voting(voters: list[Persistent]) -> Iterator[None]:
         thread.join()
 
 
+def until_all_have_answered(voters: list[Any]) -> None:
+    """While they vote: until each question has an answer from everyone, and the reviewer has accepted a page."""
+    *observers, reviewer = voters
+    wait_for(
+        lambda: reviewer.accepted and all(any(number == 3 for _, number, _ in one.acknowledged) for one in observers),
+        "everyone answers",
+    )
+
+
 def acknowledged(voters: list[Persistent]) -> list[Any]:
     return [vote for voter in voters for vote in voter.acknowledged]
 
@@ -144,7 +153,8 @@ def check_votes(voters: list[Any]) -> None:
     sent, cast = collections.Counter(acknowledged(voters)), Vote.objects.exclude(turn=None)
     rows = cast.values_list("turn__token", "question", "label", "value")
     stored = collections.Counter((token, question, label or value) for token, question, label, value in rows)
-    kept = sent and not sent - stored and set(cast.values_list("round", flat=True)) == {1, 2}
+    rounds = set(cast.values_list("round", "turn__round"))
+    kept = sent and not sent - stored and rounds == {(1, 1), (2, 2)} and {number for _, number, _ in sent} == {1, 2, 3}
     holds(
         kept, f"all {sent.total():,} acknowledged answers, to three questions in two rounds, are stored", sent - stored
     )
