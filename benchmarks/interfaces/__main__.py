@@ -5,13 +5,12 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import interfaces
-from benchmarks.interfaces import crowds, fields, models, pixels, publishing, votes
+from benchmarks.interfaces import crowds, fields, models, pixels, publishing, readers, samples, votes
 from benchmarks.interfaces.bench import INTERFACES, Bench, Times
 from benchmarks.interfaces.inputs import Inputs
 
-FEATURES = {
-    module.__name__.rpartition(".")[2]: module for module in (votes, publishing, models, fields, pixels, crowds)
-}
+GROUPS = votes, publishing, readers, models, samples, fields, pixels, crowds
+FEATURES = {module.__name__.rpartition(".")[2]: module for module in GROUPS}
 
 
 def measure(name: str, inputs: Inputs) -> Times:

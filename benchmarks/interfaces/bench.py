@@ -7,8 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,9 +40,10 @@ class Bench:
     times: Times = field(default_factory=dict)
 
     @contextlib.contextmanager
-    def timing(self, what: str, interface: str, *, repeats: int = 1) -> Iterator[None]:
+    def timing(self, what: str, interface: str, *, repeats: int | Callable[[], int] = 1) -> Iterator[None]:
         used, started = processor_seconds(), time.perf_counter()
         yield
+        repeats = repeats() if callable(repeats) else repeats
         seconds = self.times.setdefault(what, {})[interface] = (time.perf_counter() - started) / repeats
         used = (processor_seconds() - used) / repeats
         print(f"{what}, {interface}, ×{self.inputs.scale:g}: {seconds:.3f} s, CPU {used:.3f} s", file=sys.stderr)
@@ -82,8 +82,7 @@ class Bench:
             assert server.stdout
             link = next(found[0] for line in server.stdout if (found := re.search(r"/link/\S+", line.decode())))
             client = Client(f"http://127.0.0.1:{port}", slug)
-            client.get(link)
-            client.post(link, name="Coordinator", username="coordinator", password=uuid.uuid4().hex)
+            client.sign_up(link, "coordinator")
             client.get("/api/studies/")
             time.sleep(WORKERS_START_SECONDS)
             yield client

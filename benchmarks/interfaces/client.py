@@ -46,9 +46,22 @@ class Client:
     def api(self, method: str, path: str, **options: Any) -> requests.Response:
         return self.call(method, f"/api/studies/{self.slug}/{path}", **options)
 
-    def create_study(self, slug: str) -> None:
-        self.call("POST", "/api/studies/", json={"title": slug, "labels": [{"name": "yes"}, {"name": "no"}]})
+    def create_study(self, slug: str, **design: Any) -> None:
+        design = design or {"labels": [{"name": "yes"}, {"name": "no"}]}
+        self.call("POST", "/api/studies/", json={"title": slug, **design})
         self.slug = slug
+
+    def sign_up(self, link: str, name: str) -> None:
+        self.get(link)
+        self.post(link, name=name, username=name, password=uuid.uuid4().hex)
+
+    def observer(self, link: str) -> "Client":
+        """Whoever follows that invitation to the study, and accepts its instructions."""
+        person, seat = Client(self.site, self.slug), f"/api/observe/{self.slug}/"
+        person.sign_up(link.removeprefix(self.site), f"observer-{self.slug}")
+        version = person.get(seat).json()["instructions_version"]
+        person.call("POST", seat, json={"version": version, "experience": "new", "colour_vision": "normal"})
+        return person
 
     def listing(self, path: str) -> list[Any]:
         """All pages of one of the API's lists."""

@@ -58,10 +58,14 @@ class Inputs:
         (self.folder / "images" / "items.csv").write_text("item,patient\n" + "".join(rows))
         return self.folder / "images"
 
+    def cutouts(self, name: str, usual: int) -> Path:
+        """A folder of further ones."""
+        self._write_cutouts(name, usual)
+        return self.folder / name
+
     @cached_property
     def new_images(self) -> Path:
-        self._write_cutouts("new-images", NEW_CUTOUTS)
-        return self.folder / "new-images"
+        return self.cutouts("new-images", NEW_CUTOUTS)
 
     @cached_property
     def votes(self) -> Path:
