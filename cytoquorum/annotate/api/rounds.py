@@ -79,7 +79,7 @@ class RoundProgressSerializer(RoundSerializer):
 
     @extend_schema_field(StandingSerializer(many=True))
     def get_progress(self, round: Round) -> Any:
-        return StandingSerializer(progress.standings(round, starting.people_of(round)), many=True).data
+        return StandingSerializer(progress.Standings().of(round, starting.people_of(round)), many=True).data
 
 
 class RoundChangeSerializer(serializers.Serializer):

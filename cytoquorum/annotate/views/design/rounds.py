@@ -1,5 +1,6 @@
 """The Rounds tab: each round's progress, and starting another. It gives no answer away."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -111,8 +112,13 @@ class PeopleForm(EditForm):
         self.fields["people"].choices = [(pk, one.name) for pk, one in self.offered.items()]  # type: ignore[attr-defined]
 
 
-def card(request: Request, round: Round) -> dict[str, Any]:
-    """The context of `design/round_card.html`."""
+def cards(request: Request, rounds: Iterable[Round]) -> list[dict[str, Any]]:
+    """For each, the context of `design/round_card.html`."""
+    standings = progress.Standings()
+    return [_card(request, round, standings) for round in rounds]
+
+
+def _card(request: Request, round: Round, standings: progress.Standings) -> dict[str, Any]:
     form = PeopleForm(round)
     page = Paginator(form.members, PEOPLE_ON_A_PAGE).get_page(request.GET.get(f"page{round.number}"))
     images, has_votes = progress.images_in(round), starting.has_votes(round)
@@ -123,7 +129,7 @@ def card(request: Request, round: Round) -> dict[str, Any]:
         "may_count": not round.is_test and (has_votes or round.number == FIRST_ROUND),
         "may_remove": not has_votes and round.number != FIRST_ROUND,
         "page": page,
-        "standings": progress.standings(round, list(page)),
+        "standings": standings.of(round, list(page)),
         "form": form,
     }
 
@@ -139,8 +145,8 @@ def overview(request: Request, study: Study) -> HttpResponse:
             return redirect("rounds", study.slug)
     rounds = list(study.rounds.all())
     is_plain = len(rounds) == 1 and not study.observers.filter(in_first_round=False).exists()
-    cards = [] if is_plain else [card(request, round) for round in rounds]
-    return render(request, "design/rounds.html", {"study": study, "form": form, "cards": cards})
+    shown = [] if is_plain else cards(request, rounds)
+    return render(request, "design/rounds.html", {"study": study, "form": form, "cards": shown})
 
 
 def _round(study: Study, pk: int) -> Round:

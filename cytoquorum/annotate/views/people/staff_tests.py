@@ -12,7 +12,7 @@ from cytoquorum.annotate.models.results import Truth
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.rounds import staff_tests
 from cytoquorum.annotate.views.access import Request, for_coordinators, for_observers
-from cytoquorum.annotate.views.design.rounds import StartForm, card
+from cytoquorum.annotate.views.design.rounds import StartForm, cards
 from cytoquorum.annotate.views.forms import refusals_shown_on
 from cytoquorum.annotate.views.pictures import thumbnail
 
@@ -55,7 +55,7 @@ def overview(request: Request, study: Study) -> HttpResponse:
         "page": page,
         "tests": tests,
         "rows": [(one, [sheets.get((one, test)) for test in tests]) for one in people],
-        "cards": [card(request, test) for test in page],
+        "cards": cards(request, page),
     }
     return render(request, "people/staff_tests.html", context)
 

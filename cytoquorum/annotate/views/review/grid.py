@@ -146,7 +146,7 @@ def cell(request: Request, reviewer: Reviewer, pk: int, tile: int) -> HttpRespon
     assert found.page
     if found.item_id:
         grid.note_seen(reviewer=reviewer, pages=[found.page])
-    return thumbnail(reviewer.study, grid.image_of(found).file)
+    return thumbnail(reviewer.study, grid.image_of(found).file, grid.TILE_SIDE)  # as the grid has just drawn it
 
 
 @for_reviewers
