@@ -23,7 +23,6 @@ from benchmarks.simulated_strokes import simulate_ki67, simulate_strokes, timid_
 from cytoquorum.analysis.imaging.reading import read_image, read_labels
 from cytoquorum.analysis.pixels import experiments
 from cytoquorum.analysis.pixels.classifier import Classifier, segment, train
-from cytoquorum.analysis.pixels.likeness import FARTHEST
 from cytoquorum.analysis.pixels.measuring import find_objects
 from cytoquorum.analysis.pixels.overlap import dice
 from cytoquorum.analysis.pixels.samples import Painted
@@ -177,7 +176,7 @@ def counts():
 
 
 def likeness():
-    """Paint one field and check the others, with the painted field's colours and, as in earlier files, its strokes'."""
+    """Paint one field, and check the others and its degraded copies. Earlier files know only the strokes' colours."""
     ki67 = [read_image(path).pixels for path in sorted((DATA / "ki67-fields/images").iterdir())]
     whole = read_image(DATA / "ki67-fields/originals/OS-2-vsi.ome.tif").pixels
     ki67 += [whole[1024:], whole[:1024, 1024:], read_image(DATA / "he-fields/unmasked/OS-1_x0_y0.png").pixels]
@@ -203,13 +202,27 @@ def likeness():
                 mask = classifier.classify(image)
                 alike = kind == own if kind else mean_dice(mask, truth) >= 0.8
                 pair = "itself" if image is painted else "alike" if alike else "unlike"
-                found[pair].append(classifier.unlikeness(image, mask))
-                found[f"{pair}, by strokes"].append(earlier.unlikeness(image, mask))
+                found[pair].append(classifier.is_unlike(image, mask))
+                found[f"{pair}, by strokes"].append(earlier.is_unlike(image, mask))
                 for box in boxes(mask.shape, 512) if name == "Ki-67" else []:
-                    found[f"{pair}, quarters"].append(classifier.unlikeness(image[box], mask[box]))
-        for pair, values in sorted(found.items()):
-            held = sum(value > FARTHEST for value in values)
-            print(f"{name}, {pair}: {held} of {len(values)} held back, {min(values):.1f} to {max(values):.1f}")
+                    found[f"{pair}, quarters"].append(classifier.is_unlike(image[box], mask[box]))
+            before = classifier.classify(painted[:512, :512])
+            for copy in degraded(painted[:512, :512]):
+                mask = classifier.classify(copy)
+                score = min(dice(mask, before, value) for value in np.unique(before))
+                change = "kept" if score >= 0.9 else "changed" if score >= 0.8 else "spoilt"
+                found[f"degraded, mask {change}"].append(classifier.is_unlike(copy, mask))
+        for pair, held in sorted(found.items()):
+            print(f"{name}, {pair}: {sum(held)} of {len(held)} held back")
+
+
+def degraded(image):
+    """Copies with another exposure, black level, gamma or, in colour, white balance."""
+    values = image.astype(float)
+    copies = [values * gain for gain in (0.4, 0.6, 0.85, 1.15, 1.6)] + [values + offset for offset in (-8, 6, 20)]
+    copies += [255 * (values / 255) ** gamma for gamma in (0.8, 1.25)]
+    copies += [values * balance for balance in ((1.05, 1, 0.95), (0.9, 1, 1.05)) if image.shape[2] == 3]
+    return [copy.clip(0, 255).round().astype(np.uint8) for copy in copies]
 
 
 def large():

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, fields, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -15,7 +15,7 @@ from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.image import Image
 from cytoquorum.analysis.pixels import fuzzy
 from cytoquorum.analysis.pixels.features import Recipe, feature_names
-from cytoquorum.analysis.pixels.likeness import FARTHEST, Look, looks_of, unlikeness
+from cytoquorum.analysis.pixels.likeness import Look, is_unlike, looks_of
 from cytoquorum.analysis.pixels.methods import doubts, fit_method, winners
 from cytoquorum.analysis.pixels.samples import (
     Painted,
@@ -60,6 +60,18 @@ def _examples(training: Training, settings: Settings) -> Samples:
     return Samples.joined([painted, replace(anywhere[rows], classes=classes[clusters])[agreed]])
 
 
+def _spots(shape: tuple[int, ...]) -> list[tuple[Box, np.ndarray, np.ndarray]]:
+    """The pixels that tell an image's colours, always the same for one shape: some tiles, and y and x in each."""
+    rng, tiles = np.random.default_rng(0), boxes(shape, _TILE // 2)
+    tiles = [tiles[at] for at in rng.permutation(len(tiles))[:_LOOK_TILES]]
+    size = (_LOOK_PIXELS // len(tiles), 2)
+    return [(box, *rng.integers([side.stop - side.start for side in box], size=size).T) for box in tiles]
+
+
+def _at_spots(array: np.ndarray) -> np.ndarray:
+    return np.concatenate([array[box][y, x] for box, y, x in _spots(array.shape)])
+
+
 class Classifier:
     """A trained pixel classifier. Make one with `train` or `from_bytes`."""
 
@@ -96,28 +108,27 @@ class Classifier:
     def known_looks(self) -> list[list[Look]]:
         """Those of each image that it learnt from. An overlay does not wait for them."""
         if self._images:
-            return [self._looks(image) for image in self._images]
+            return [looks_of(self._spot_colours(image), self._spot_classes(image)) for image in self._images]
         # Without the images there are only the strokes, which keep to the clearest places.
         examples = _examples(self.training, self.settings)
         return [looks_of(examples.colours, examples.classes, leeway=2.5)]
 
-    def unlikeness(self, image: Image | np.ndarray, mask: np.ndarray | None = None) -> float:
-        """See `likeness.py`. The image's mask, if there is one already, saves time."""
-        return unlikeness(self._looks(self._checked(image), mask), self.known_looks)
-
     def is_unlike(self, image: Image | np.ndarray, mask: np.ndarray | None = None) -> bool:
-        """Whether its colours are too far from those of the painted images to trust its mask."""
-        return self.unlikeness(image, mask) > FARTHEST
+        """Whether its colours are too far from the painted images' to trust its mask. Giving that mask saves time."""
+        image = self._checked(image)
+        classes = self._spot_classes(image) if mask is None else _at_spots(mask)
+        return is_unlike(self._spot_colours(image), classes, self.known_looks, partial(self._spot_classes, image))
 
-    def _looks(self, image: np.ndarray, mask: np.ndarray | None = None) -> list[Look]:
-        rng, tiles, colours, classes = np.random.default_rng(0), boxes(image.shape, _TILE // 2), [], []
-        tiles = [tiles[at] for at in rng.permutation(len(tiles))[:_LOOK_TILES]]
-        for box in tiles:
-            own = self.classify(image[box], threads=1) if mask is None else mask[box]
-            y, x = rng.integers(own.shape, size=(_LOOK_PIXELS // len(tiles), 2)).T
-            colours.append(np.nan_to_num(image[box][y, x].astype(float), posinf=0, neginf=0))
-            classes.append(own[y, x])
-        return looks_of(np.concatenate(colours) * self.training.recipe.scale, np.concatenate(classes))
+    def _spot_colours(self, image: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(_at_spots(image).astype(float), posinf=0, neginf=0) * self.training.recipe.scale
+
+    def _spot_classes(self, image: np.ndarray, gain: float = 1, offset: float = 0) -> np.ndarray:
+        recipe, values = self.training.recipe, []
+        for box, y, x in _spots(image.shape):
+            tile = image[box] * np.float32(gain) + np.float32(offset / recipe.scale)
+            values.append(recipe.compute(tile, (slice(0, len(tile)), slice(0, tile.shape[1])))[:, y, x].T)
+        with _libraries().limit(limits=1):
+            return self.predict(np.concatenate(values))
 
     def _checked(self, image: Image | np.ndarray) -> np.ndarray:
         if isinstance(image, Image):
