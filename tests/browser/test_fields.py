@@ -1,5 +1,7 @@
 """Real fields go in, their candidates are previewed and cut, observers vote, and the overlay shows the result."""
 
+import shutil
+
 import numpy as np
 from playwright.sync_api import expect
 
@@ -24,13 +26,15 @@ def click_field(page, field, x, y):
     page.locator("#field").click(position={"x": box["width"] * x / field.width, "y": box["height"] * y / field.height})
 
 
-def test_from_real_fields_to_the_overlay(open_page, workers, coordinator, shared):
+def test_from_real_fields_to_the_overlay(open_page, workers, coordinator, shared, tmp_path):
     study = make_study(coordinator, items=0, planned_votes=5)
     page = open_page(coordinator)
     page.goto(f"/studies/{study.slug}/fields/")
+    grey = shutil.copyfile(shared / "data/he-fields/masks/field_0c2550a2.png", tmp_path / "grey.png")
     page.get_by_label("Choose files").set_input_files(
-        sorted((shared.resolve() / "data/microscope-files").glob("AS_09125*"))
+        [*sorted((shared.resolve() / "data/microscope-files").glob("AS_09125*")), grey]
     )
+    expect(page.get_by_text("grey.png has 1 channel")).to_be_attached()
     expect(page.get_by_text("The files make 1 field")).to_be_visible()
     expect(page.get_by_role("cell", name="D2 AS_09125_050116030001_D03f00d2.tif")).to_be_visible()
     page.get_by_label("A pixel's edge").fill("1.3")

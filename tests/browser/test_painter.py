@@ -1,8 +1,10 @@
 """The painter in Chromium: from strokes on a real Ki-67 field to a study, and with fingers and a pen."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from cytoquorum.analysis.imaging.image import Image
 from cytoquorum.analysis.imaging.reading import read_image
 from cytoquorum.annotate.fields.catalogue import add_field
 from cytoquorum.annotate.models.paintings import Stroke
@@ -111,6 +113,48 @@ def test_a_field_from_another_scanner_is_held_back_until_accepted(open_page, wor
     dice = page.get_by_role("row", name=colleague.name).get_by_role("cell").last
     expect(dice).to_have_text("1.000")
     assert is_in_sight(dice)
+
+
+def test_presets_that_count_and_results_that_follow_their_fields(open_page, workers, coordinator):
+    page, classes_of = open_page(coordinator), np.ones((120, 200), np.uint8)
+    page.on("dialog", lambda dialog: dialog.accept())
+    y, x = np.mgrid[:120, :200]
+    classes_of[(y % 40 - 20) ** 2 + (x % 40 - 20) ** 2 < 100] = 2
+    classes_of[80:] = 3  # tissue, which is as dark as the background in fluorescence
+    lines = {"1": (10, 40, 90, 40), "2": (16, 20, 24, 20), "3": (10, 100, 90, 100)}
+    for preset, shades, keys in [("H&E", [0, 230, 60, 150], "123"), ("Fluorescence", [0, 20, 180, 20], "12")]:
+        study = make_study(coordinator, items=0, title=preset)
+        for seed in range(2):
+            pixels = np.random.default_rng(seed).normal(np.take(shades, classes_of), 3).astype(np.uint8)
+            field = add_field(study=study, name=f"{seed}.png", image=Image(pixels[..., None], ("",), 0.5))
+        page.goto(f"{study.get_absolute_url()}painter/")
+        page.get_by_role("button", name=f"Paint {preset}").click()
+        settled(page)
+        for key in keys:
+            page.keyboard.press(key)
+            drag(page, *lines[key])
+        settled(page)
+        expect(page.locator("#results td:last-child")).to_have_text(["", "10", ""][: len(keys)])
+        expect(page.locator("#results")).not_to_contain_text("Index")
+
+    page.get_by_role("link", name="Classify all fields").click()
+    page.get_by_role("button", name="Classify").click()
+    expect(page.get_by_role("row", name="all images").get_by_role("cell").nth(1)).to_have_text("20")
+    results, area = page.url, page.get_by_role("row", name=field.name).get_by_role("cell").last
+    before = int(area.inner_text())
+    page.goto(field.get_absolute_url())
+    page.get_by_label("A pixel's edge").fill("0.25")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    page.goto(results)
+    assert int(area.inner_text()) == pytest.approx(before / 4, abs=1)
+    expect(page.get_by_text("1.png got another pixel size")).to_be_visible()
+    page.goto(field.get_absolute_url())
+    page.get_by_role("button", name="Remove the field").click()
+    expect(page.get_by_text("is removed.")).to_be_visible()
+    page.goto(results)
+    expect(page.get_by_text("1.png was removed")).to_be_visible()
+    expect(page.locator("tbody td:first-child")).to_have_text(["0.png"])
 
 
 @pytest.fixture

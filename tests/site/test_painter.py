@@ -174,12 +174,15 @@ def test_results_follow_a_corrected_pixel_size_a_group_and_a_removed_field(signe
     assert list(table(signed_in, study)) == ["f0.tif"]
     assert "f1.tif was removed" in signed_in.get(f"{BASE}results/").text
     assert batches.classify_fields.jobs(study).count() == 3
+    add_brighter_field(study)
+    assert list(table(signed_in, study)) == ["f0.tif", "bright.tif", "all images"]
+    assert "bright.tif was added" in signed_in.get(f"{BASE}results/").text
 
 
 def add_brighter_field(study):
     pixels = (TRUTH * 1000 + 600 + np.random.default_rng(2).normal(0, 60, TRUTH.shape)).astype(np.uint16)
     catalogue.add_field(study=study, name="bright.tif", image=Image(pixels[..., None], ("",), 0.5), group="P1")
-    return address(study, 2)
+    return address(study, study.fields.count() - 1)
 
 
 def test_an_unlike_field_shows_no_figure_until_it_has_strokes_that_stay(signed_in, study):
@@ -201,6 +204,8 @@ def test_an_unlike_field_shows_no_figure_until_it_has_strokes_that_stay(signed_i
 def test_a_preset_without_an_index_counts_its_objects_only(signed_in, study, coordinator, preset):
     drafts = classes.PRESETS[preset]
     classes.set_classes(study=study, by=coordinator, drafts=drafts)
+    assert "chosen meanwhile" in signed_in.post(f"{BASE}start/", {"preset": "Ki-67"}).text
+    assert signed_in.post(f"{BASE}start/", {"preset": preset}).url == address(study)
     panel = send(signed_in, address(study), adding(*range(1, len(drafts) + 1)))["results"]
     count = {"H&E": "9", "Fluorescence": "12"}[preset]
     assert f">{count}</td>" in panel and "Index" not in panel

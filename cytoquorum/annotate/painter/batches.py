@@ -65,15 +65,17 @@ def _states(painter: Painter, fields: list[SourceImage]) -> list[FieldState]:
 
 
 def changes_since(job: Job, painter: Painter) -> list[tuple[str, str]]:
-    """What makes a finished table wrong: a field's name, and "removed" or the part of its state that changed."""
+    """What makes a finished table wrong: a field's name, and "added", "removed" or what of its state changed."""
     now = {state.pk: state for state in _states(painter, list(job.study.fields.all()))}
-    changes = []
-    for pk, name, *then in classify_fields.result_of(job).get("fields", []):
+    changes, before = [], classify_fields.result_of(job).get("fields", [])
+    for pk, name, *then in before:
         if pk not in now:
             changes.append((name, "removed"))
         else:
-            parts = zip(FieldState._fields[2:], then, now[pk][2:], strict=True)
+            parts = zip(FieldState._fields[2:], then, now.pop(pk)[2:], strict=True)
             changes += [(name, part) for part, old, new in parts if old != new]
+    if before and not job.arguments["field_id"]:
+        changes += [(state.name, "added") for state in now.values()]
     return changes
 
 

@@ -38,7 +38,9 @@ function send(values = {}) {
 async function post(values) {
   const headers = { Accept: "application/json", "X-CSRFToken": document.body.dataset.csrf };
   const request = fetch(form.dataset.url, { method: "POST", headers, body: new URLSearchParams(values) });
-  const reply = await request.then((response) => response.json()).catch(() => ({ error: "The site does not answer. That change was not saved." }));
+  const gone = { error: "This field has been removed, or you no longer coordinate its study." };
+  const read = (response) => (response.status === 404 ? gone : response.json());
+  const reply = await request.then(read).catch(() => ({ error: "The site does not answer. That change was not saved." }));
   if (reply.error) throw new Error(reply.error);
   return reply;
 }

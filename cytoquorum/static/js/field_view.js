@@ -78,7 +78,13 @@ export function onPick(pick, hover = () => {}) {
   };
   // A click's own place is rounded to whole pixels, and could lie on another object than the one that was shown.
   for (const type of ["pointermove", "pointerdown"]) field.addEventListener(type, follow);
-  field.addEventListener("click", () => pick({ ...pointer }));
+  let last = null;
+  field.addEventListener("click", (click) => {
+    // The second of a double click would take back what the first did.
+    const isDouble = click.detail > 1 && last && Math.hypot(click.x - last.x, click.y - last.y) < 2 * NEAR_MISS;
+    last = click;
+    if (!isDouble) pick({ ...pointer });
+  });
   field.addEventListener("pointerleave", () => hover(null));
   field.addEventListener("focus", () => movePointer(0, 0));
   field.addEventListener("keydown", (event) => {

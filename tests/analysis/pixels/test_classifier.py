@@ -7,6 +7,7 @@ from scipy import ndimage
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.pixels import classifier as module
 from cytoquorum.analysis.pixels.classifier import Classifier, segment, train
+from cytoquorum.analysis.pixels.overlap import dice
 from cytoquorum.analysis.pixels.samples import Painted, gather
 from cytoquorum.analysis.pixels.settings import METHODS, Settings
 from cytoquorum.analysis.pixels.validation import held_out_accuracy, stroke_numbers
@@ -37,6 +38,31 @@ def test_every_method_finds_the_discs_and_survives_saving(scene, method):
 def test_any_depth_and_number_of_channels(scene, convert, method):
     image, strokes, truth = scene
     assert (segment(convert(image), strokes, Settings(method)) == truth).mean() > 0.9
+
+
+@pytest.mark.parametrize("depth", [np.uint8, np.uint16])
+def test_another_brightness_is_held_back_only_if_it_spoils_the_mask(depth):
+    y, x = np.mgrid[:150, :150]
+    discs = (y % 30 - 15) ** 2 + (x % 30 - 15) ** 2 < 170  # they cover more than the background does
+    rng = np.random.default_rng(0)
+    glow = ndimage.gaussian_filter(discs * np.kron(rng.uniform(40, 80, (5, 5)), np.ones((30, 30))), 1)
+
+    def field(gain, ground=10):
+        return (rng.normal(ground + gain * glow, 2).clip(0) * (1 if depth is np.uint8 else 16)).astype(depth)
+
+    classifier = train([Painted(field(1), (1 + discs) * (y % 15 < 2) * (abs(x % 30 - y % 30) < 2))])
+    for gain, ground, unlike in [(1, 10, False), (2.5, 10, False), (0.3, 10, True), (0.1, 10, True), (1, 45, True)]:
+        image = field(gain, ground)
+        mask = classifier.classify(image)
+        assert (dice(mask, 1 + discs, 2) < 0.8) == unlike
+        assert classifier.is_unlike(image) == classifier.is_unlike(image, mask) == unlike
+
+
+def test_an_empty_field_is_no_stranger_but_another_stain_is(scene):
+    image, strokes, _ = scene
+    classifier = train([Painted(image, strokes)])
+    assert not classifier.is_unlike(np.tile(image[:5], (8, 1, 1)))
+    assert classifier.is_unlike((image * [1, 0.8, 1]).astype(np.uint8))
 
 
 def test_strokes_far_from_any_edge_leave_no_halo_and_no_rim(scene):

@@ -18,6 +18,7 @@ from cytoquorum.annotate.views.forms import cleaned
 from cytoquorum.annotate.views.painter.settings import MethodForm
 
 CHANGES = {
+    "added": "was added",
     "removed": "was removed",
     "pixel_size_um": "got another pixel size",
     "group": "got another patient or slide",

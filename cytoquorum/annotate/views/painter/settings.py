@@ -152,8 +152,11 @@ def settings(request: Request, study: Study) -> HttpResponse:
 @require_POST
 def start(request: Request, study: Study) -> HttpResponse:
     """Take a ready set of classes, and go on to the first field."""
-    if request.POST.get("preset") in classes.PRESETS and not study.pixel_classes.exists():
-        classes.set_classes(study=study, by=request.user, drafts=classes.PRESETS[request.POST["preset"]])
+    drafts, names = classes.PRESETS.get(request.POST.get("preset", ""), []), study.pixel_classes.values_list("name")
+    if not names:
+        classes.set_classes(study=study, by=request.user, drafts=drafts)
+    elif list(names) != [(draft.name,) for draft in drafts]:
+        raise InputError("Other classes were chosen meanwhile. You can change them under Classes.")
     first = study.fields.order_by("id").first()
     return redirect("paint", study.slug, first.pk, 1) if first else redirect("painter", study.slug)
 
