@@ -90,15 +90,20 @@ class Count:
     @cached_property
     def table(self) -> VoteTable:
         """The votes that count. It is empty if the question asks for a number."""
-        votes = self.votes
-        chosen = (self.reasons == Reason.COUNTS) & (not votes.question.is_number)
-        return VoteTable(labels=[one.name for one in votes.labels], label=votes.label[chosen], **self._columns(chosen))
+        return self.choices_of((self.reasons == Reason.COUNTS) & (not self.votes.question.is_number), self._observers)
 
     @cached_property
     def numbers(self) -> NumberTable:
         """The numbers that count. It is empty if the question is a choice."""
-        chosen = (self.reasons == Reason.COUNTS) & self.votes.question.is_number
-        return NumberTable(value=self.votes.value[chosen], **self._columns(chosen))
+        return self.numbers_of((self.reasons == Reason.COUNTS) & self.votes.question.is_number, self._observers)
+
+    def choices_of(self, chosen: NDArray[np.bool_], observers: NDArray[np.integer]) -> VoteTable:
+        """Any votes on the items of `table`. `observers` are rising places in `votes.observers`, and include theirs."""
+        labels = [one.name for one in self.votes.labels]
+        return VoteTable(labels=labels, label=self.votes.label[chosen], **self._columns(chosen, observers))
+
+    def numbers_of(self, chosen: NDArray[np.bool_], observers: NDArray[np.integer]) -> NumberTable:
+        return NumberTable(value=self.votes.value[chosen], **self._columns(chosen, observers))
 
     @property
     def cannot_judge(self) -> NDArray[np.int64]:
@@ -204,14 +209,19 @@ class Count:
     def _for_each_item(self, chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
         return np.bincount(self.votes.item[chosen], minlength=len(self.votes.item_ids))[self._items]
 
-    def _columns(self, chosen: NDArray[np.bool_]) -> dict[str, Any]:
-        """The fields that both kinds of table have, for the chosen votes."""
+    @cached_property
+    def _item_names(self) -> list[str]:
+        return [self.votes.item_names[index] for index in self._items]
+
+    def _columns(self, chosen: NDArray[np.bool_], observers: NDArray[np.integer]) -> dict[str, Any]:
+        """The fields that both kinds of table have."""
         votes = self.votes
+        observer_row = np.searchsorted(observers, np.arange(len(votes.observers)))
         return {
-            "items": [votes.item_names[index] for index in self._items],
-            "observers": [observer.name for observer in self.observers],
-            "item": np.searchsorted(self._items, votes.item[chosen]).astype(np.int32),
-            "observer": np.searchsorted(self._observers, votes.observer[chosen]).astype(np.int32),
+            "items": self._item_names,
+            "observers": [votes.observers[index].name for index in observers],
+            "item": (np.cumsum(~votes.item_excluded, dtype=np.int32) - 1)[votes.item[chosen]],
+            "observer": observer_row.astype(np.int32)[votes.observer[chosen]],
             "seconds": votes.seconds[chosen],
             "cast_at": votes.cast_at[chosen],
         }

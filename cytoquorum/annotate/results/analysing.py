@@ -7,7 +7,6 @@ from cachetools import TTLCache
 
 from cytoquorum.analysis.agreement.analysis import Analysis, analyze
 from cytoquorum.analysis.numbers.analysis import NumberAnalysis, analyze_numbers
-from cytoquorum.analysis.votes.table import NumberTable, VoteTable
 from cytoquorum.analysis.wording import counted
 from cytoquorum.annotate.classifiers.latest import models_as_observers
 from cytoquorum.annotate.counting.count import Count, Reason, count_votes
@@ -42,31 +41,17 @@ def _given(count: Count) -> tuple[Any, dict[str, Any]]:
     judged = (votes.label != CANNOT_JUDGE) & ~votes.item_excluded[votes.item]
     given = judged & np.isin(count.reasons, [Reason.COUNTS, Reason.OBSERVER_LEFT_OUT, Reason.COHORT_NOT_COUNTED])
     present = np.bincount(votes.observer[given], minlength=len(votes.observers)) > 0
-    observers = [votes.observers[index] for index in np.flatnonzero(present)]
-    item_row, observer_row = np.cumsum(~votes.item_excluded) - 1, np.cumsum(present) - 1
-
-    def table_of(chosen: np.ndarray) -> VoteTable | NumberTable:
-        columns: dict[str, Any] = {
-            "items": count.table.items,
-            "observers": [observer.name for observer in observers],
-            "item": item_row[votes.item[chosen]].astype(np.int32),
-            "observer": observer_row[votes.observer[chosen]].astype(np.int32),
-            "seconds": votes.seconds[chosen],
-            "cast_at": votes.cast_at[chosen],
-        }
-        if votes.question.is_number:
-            return NumberTable(value=votes.value[chosen], **columns)
-        return VoteTable(labels=count.table.labels, label=votes.label[chosen], **columns)
-
+    places = np.flatnonzero(present)
+    table_of = count.numbers_of if votes.question.is_number else count.choices_of
     groups = count.groups
     left_out = np.unique(votes.observer[given & (count.reasons == Reason.OBSERVER_LEFT_OUT)])
-    return table_of(given), {
+    return table_of(given, places), {
         "groups": groups if any(groups) else None,
         "group_word": votes.study.group_word if any(groups) else "group",
-        "cohorts": {observer.name: observer.cohort for observer in observers},
+        "cohorts": {votes.observers[index].name: votes.observers[index].cohort for index in places},
         "counting_cohorts": count.cohorts,
         "left_out": {votes.observers[index].name: votes.observers[index].left_out_reason for index in left_out},
-        "repeats": table_of(judged & (count.reasons == Reason.REPEAT) & present[votes.observer]),
+        "repeats": table_of(judged & (count.reasons == Reason.REPEAT) & present[votes.observer], places),
     }
 
 
