@@ -133,7 +133,7 @@ def read_study(
     import numpy as np
 
     from cytoquorum.analysis.agreement.analysis import Analysis
-    from cytoquorum.analysis.cutouts.measuring import ALL_CORES, choose_recipe, measure
+    from cytoquorum.analysis.cutouts.measuring import choose_recipe, measure
     from cytoquorum.analysis.cutouts.study import Panel, gather
     from cytoquorum.analysis.imaging.folders import open_folder
     from cytoquorum.analysis.names import match_names
@@ -176,9 +176,7 @@ def read_study(
         data = gather(
             panel,
             recipe,
-            lambda wanted: measure(
-                recipe, [cutouts[file] for file in file_of[wanted]], processes=ALL_CORES, progress=progress
-            ),
+            lambda wanted: measure(recipe, [cutouts[file] for file in file_of[wanted]], progress=progress),
             among=file_of >= 0,
         )
     if lacking := [table.items[item] for item in np.unique(table.item) if file_of[item] < 0]:

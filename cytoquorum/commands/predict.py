@@ -68,7 +68,7 @@ def command(
     """
     from cytoquorum.analysis.cutouts import samples, tables
     from cytoquorum.analysis.cutouts.details import group_or_subfolder
-    from cytoquorum.analysis.cutouts.measuring import ALL_CORES, measure
+    from cytoquorum.analysis.cutouts.measuring import measure
     from cytoquorum.analysis.cutouts.model import load_model
     from cytoquorum.analysis.imaging.folders import open_folder
     from cytoquorum.analysis.tables import csv_bytes, read_table
@@ -90,7 +90,7 @@ def command(
     check_replaceable(files, inputs=inputs, overwrite=overwrite)  # before the long part
     with open_folder(images) as folder, progress_bar() as progress:
         cutouts, details = describe_files(folder, items, group)
-        measured = measure(model.recipe, cutouts, strict=True, processes=ALL_CORES, progress=progress)
+        measured = measure(model.recipe, cutouts, strict=True, progress=progress)
     if not measured.usable.any():
         raise InputError(measured.notes[-1])
 

@@ -5,7 +5,7 @@ import uuid
 import pytest
 from django.utils import timezone
 
-from cytoquorum.analysis.cutouts import classifiers, forest, measuring
+from cytoquorum.analysis.cutouts import classifiers, forest
 from cytoquorum.analysis.cutouts import study as cutout_study
 from cytoquorum.analysis.cutouts.model import load_model
 from cytoquorum.analysis.imaging.display import png_bytes
@@ -62,7 +62,8 @@ def test_models_retrain_when_votes_change_and_measure_each_cutout_once(coordinat
     catch_up()
     assert latest.training(study) == first
 
-    monkeypatch.setattr(measuring, "_row", None)
+    for file in study.items.values_list("file", flat=True):  # their features are kept, so none is measured again
+        default_storage.write(file, b"")
     details.exclude(item=study.items.first(), by=coordinator, reason="Out of focus")
     catch_up()
     assert [one.items for one in study.trainings.filter(features="default")] == [36, 35]

@@ -1,7 +1,7 @@
 """From a cutout's pixels to its row of features, by the paper's recipe or the default one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -50,8 +50,8 @@ class Recipe:
     def feature_names(self) -> list[str]:
         if self.name == "paper":
             return [f"{part} of pixel {place}" for place in range(PAPER_SIDE**2) for part in ("Hue", "Saturation")]
-        blank = np.zeros((SIDE, SIDE, len(self.channels)), np.uint8)
-        return [name for name, _ in self._measures(blank, None)]
+        blank = np.zeros((1, len(self.channels), SIDE, SIDE), np.float32)
+        return [name for name, _ in self._measures(blank, np.ones(1))]
 
     def measures(self, rows: NDArray) -> NDArray:
         """The columns of default rows that the forest and the SVM use."""
@@ -61,12 +61,15 @@ class Recipe:
         """The last columns of default rows: colour histograms, for the label-free baseline."""
         return rows[:, -len(self.channels) * stains.HISTOGRAM_BINS :]
 
-    def row(self, image: Image) -> NDArray[np.float32]:
+    def rows(self, images: Iterable[Image]) -> NDArray[np.float32]:
+        """For a batch of a few dozen at most. Each image is let go before the next is taken."""
         if self.name == "paper":
-            rgb = image.pixels if image.is_rgb or not self.display else composite(image.pixels, self.display)
-            return _paper_row(rgb, image.pixel_size_um)
-        pixels = image.pixels[..., self.channel_order(image)]
-        return np.array([value for _, value in self._measures(pixels, image.pixel_size_um)], np.float32)
+            return np.array([_paper_row(image, self.display) for image in images])
+        frames = [(self._stain_amounts(image), self.window_um or max(image.pixels.shape[:2])) for image in images]
+        if not frames:
+            return np.empty(0, np.float32)
+        amounts, widths = map(np.array, zip(*frames, strict=True))
+        return np.array([values for _, values in self._measures(amounts, widths)], np.float32).T
 
     def channel_order(self, image: Image) -> list[int]:
         """Where the image has each of our channels: by name where both sides have names, and else by position."""
@@ -75,12 +78,9 @@ class Recipe:
             raise InputError(f"its channels are {', '.join(names)}, and the model needs {', '.join(self.channels)}.")
         return order
 
-    def _measures(self, pixels: NDArray, pixel_size_um: float | None) -> shape.Measures:
-        width = max(pixels.shape[:2])
-        span = self.window_um / pixel_size_um if self.window_um and pixel_size_um else width
-        amounts = self._stain_amounts(pixels, span)
-        heights, contrast = shape.relief(amounts.mean(axis=0))
-        yield "Width of the cutout", np.log(self.window_um or width)
+    def _measures(self, amounts: NDArray, widths: NDArray) -> shape.Measures:
+        heights, contrast = shape.relief(amounts.mean(axis=1))
+        yield "Width of the cutout", np.log(widths)
         yield "Contrast of the object", np.log(contrast + 0.01)
 
         outlines = {name: shape.outline(heights, level) for name, level in shape.OUTLINES.items()}
@@ -89,7 +89,7 @@ class Recipe:
                 yield f"{measure} ({name})", value
 
         whole = outlines["outline"].whole
-        own = whole if whole.any() else RADIUS < 6
+        own = np.where(whole.any(axis=(1, 2), keepdims=True), whole, RADIUS < 6)
         closeness = blur(own.astype(np.float32), 3.0)
         regions = {"the object": own, "its halo": (closeness > 0.03) & ~own, "the surroundings": closeness <= 0.03}
         yield from texture.ring_measures(heights, own)
@@ -97,9 +97,12 @@ class Recipe:
         yield from stains.stain_measures(amounts, self.channels, regions)
         yield from stains.histogram_measures(amounts, self.channels)
 
-    def _stain_amounts(self, pixels: NDArray, span: float) -> NDArray:
+    def _stain_amounts(self, image: Image) -> NDArray:
         """(channels, SIDE, SIDE), from 0 for no stain to about 1, whether the stain absorbs light or gives it off."""
-        planes = np.moveaxis(_brightness(pixels), 2, 0) / np.array(self.full_scale, np.float32)[:, None, None]
+        size_um = image.pixel_size_um
+        span = self.window_um / size_um if self.window_um and size_um else max(image.pixels.shape[:2])
+        planes = _brightness(np.moveaxis(image.pixels, 2, 0)[self.channel_order(image)].copy())
+        planes /= np.array(self.full_scale, np.float32)[:, None, None]
         if not self.bright_field:
             return np.sqrt(resample(planes, span))  # the root evens out photon noise, and lifts dim stains
         # Black bars pad cutouts from the edge of a slide. They are not dense stain.
@@ -154,12 +157,14 @@ def paper_crop(pixels: NDArray, pixel_size_um: float | None) -> NDArray | None:
 
 
 def _brightness(pixels: NDArray) -> NDArray[np.float32]:
-    return np.clip(np.nan_to_num(util.img_as_float32(pixels), posinf=0), 0, None)
+    values = util.img_as_float32(pixels)
+    return values if pixels.dtype.kind == "u" else np.clip(np.nan_to_num(values, posinf=0), 0, None)
 
 
-def _paper_row(pixels: NDArray, pixel_size_um: float | None) -> NDArray[np.float32]:
+def _paper_row(image: Image, display: Display | None) -> NDArray[np.float32]:
     """Crop 50 × 50 µm, blur by 1 pixel, resize to 50 × 50, and keep hue and saturation."""
-    cropped = paper_crop(pixels, pixel_size_um)
+    pixels = image.pixels if image.is_rgb or not display else composite(image.pixels, display)
+    cropped = paper_crop(pixels, image.pixel_size_um)
     rgb = _brightness(pixels if cropped is None else cropped).astype(np.float64)
     blurred = ndimage.gaussian_filter(rgb, (1, 1, 0), mode="nearest")
     planes = [transform.resize(blurred[..., c], (PAPER_SIDE, PAPER_SIDE), anti_aliasing=False) for c in range(3)]

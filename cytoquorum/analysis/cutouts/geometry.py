@@ -1,4 +1,7 @@
-"""The square frame in which the default features are measured, and resampling into it."""
+"""The square frame in which the default features are measured, and resampling into it.
+
+Cutouts are measured in batches, along the first axis of each array: for one alone, calling NumPy is most of the work.
+"""
 
 from functools import lru_cache
 
@@ -35,7 +38,21 @@ def blur(planes: NDArray, sigma: float) -> NDArray[np.float32]:
     return resample(planes, SIDE, sigma)
 
 
-def mean_in(values: NDArray, region: NDArray[np.bool_]) -> NDArray:
-    """The mean of (..., SIDE, SIDE) over a region; 0 if it is empty."""
-    weights = region.ravel().astype(np.float32)
-    return values.reshape(*values.shape[:-2], -1) @ weights / max(weights.sum(), 1)
+def mean_in(planes: NDArray, *regions: NDArray[np.bool_]) -> NDArray:
+    """The means of (cutouts, planes, SIDE, SIDE), as (regions, cutouts, planes); 0 in a region that is empty.
+
+    The regions are all (cutouts, SIDE, SIDE), or all (SIDE, SIDE).
+    """
+    weights = flat(np.stack(regions, axis=-3)).astype(np.float32)
+    sums = weights @ flat(planes).mT
+    return np.moveaxis(sums / np.maximum(weights.sum(axis=-1, keepdims=True), 1), 1, 0)
+
+
+def flat(planes: NDArray) -> NDArray:
+    return planes.reshape(*planes.shape[:-2], SIDE * SIDE)
+
+
+def quantile(values: NDArray, share: float) -> NDArray:
+    """Along the last axis. NumPy sorts several times as fast as `np.quantile` selects."""
+    below, part = divmod(share * (values.shape[-1] - 1), 1)
+    return np.quantile(np.sort(values)[..., int(below) : int(below) + 2], part, axis=-1)

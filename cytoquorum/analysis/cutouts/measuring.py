@@ -1,10 +1,12 @@
 """Reading many cutouts and measuring each, with only a few in memory at a time."""
 
+import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
@@ -16,9 +18,8 @@ from cytoquorum.analysis.progress import Progress, silent
 
 MOST_PIXELS = 16_000_000
 SAMPLE_BYTES = 200_000_000
-WORTH_PROCESSES = 500  # cutouts; for fewer, starting the processes takes longer than it saves
-IDLE_SECONDS = 5  # after which those processes leave, and give their memory back
-ALL_CORES = -1
+PLANES_AT_ONCE = 48  # cutouts times channels in a batch: few enough to stay in the processor's cache
+MOST_THREADS = 4  # more would wait for Python, which runs in one at a time
 
 
 @dataclass(frozen=True)
@@ -74,25 +75,19 @@ def choose_recipe(cutouts: Sequence[Cutout], name: str) -> Recipe:
 
 
 def measure(
-    recipe: Recipe,
-    cutouts: Sequence[Cutout],
-    *,
-    strict: bool = False,
-    processes: int = 1,
-    progress: Progress = silent,
+    recipe: Recipe, cutouts: Sequence[Cutout], *, strict: bool = False, progress: Progress = silent
 ) -> Measured:
-    """Cutouts that cannot be read are listed, and so are those with other channels, unless `strict` refuses them.
-
-    `processes` is the most to use, or ALL_CORES.
-    """
+    """Cutouts that cannot be read are listed, and so are those with other channels, unless `strict` refuses them."""
     rows = np.zeros((len(cutouts), len(recipe.feature_names)), np.float32)
     failed: dict[int, str] = {}
     unscaled = np.zeros(len(cutouts), bool)
+    reading = threading.Lock()  # the cutouts may share a ZIP
 
-    def readable() -> Iterator[tuple[int, Image]]:
-        for place, cutout in enumerate(cutouts):
+    def readable(places: range) -> Iterator[Image]:
+        for place in places:
             try:
-                image = cutout.read()
+                with reading:
+                    image = cutouts[place].read()
             except InputError as error:
                 failed[place] = str(error)
                 continue
@@ -102,26 +97,28 @@ def measure(
             try:
                 recipe.channel_order(image)
             except InputError as error:
-                failed[place] = f"{cutout.file.name} does not fit: {error}"
+                failed[place] = f"{cutouts[place].file.name} does not fit: {error}"
                 if strict:
                     raise InputError(failed[place]) from None
                 continue
             unscaled[place] = _is_unscaled(recipe, image)
-            yield place, image
+            yield image
 
-    jobs = min(processes, cpu_count()) if len(cutouts) >= WORTH_PROCESSES else 1
+    def fill(places: range) -> int:
+        if len(found := recipe.rows(readable(places))):
+            rows[[place for place in places if place not in failed]] = found
+        return places.stop
+
+    size = max(PLANES_AT_ONCE // len(recipe.channels), 1)
+    batches = [range(start, min(start + size, len(cutouts))) for start in range(0, len(cutouts), size)]
     with threadpool_limits(1):  # the matrices are too small to share out
-        work = (delayed(_row)(recipe, place, image) for place, image in readable())
-        for place, row in Parallel(jobs, return_as="generator", max_nbytes=None, idle_worker_timeout=IDLE_SECONDS)(
-            work
-        ):
-            rows[place] = row
-            progress("Measuring images", place + 1, len(cutouts))
+        threads = ThreadPoolExecutor(min(cpu_count(), MOST_THREADS))
+        try:
+            for done in threads.map(fill, batches):
+                progress("Measuring images", done, len(cutouts))
+        finally:
+            threads.shutdown(cancel_futures=True)
     return Measured(recipe, rows, unscaled, failed)
-
-
-def _row(recipe: Recipe, place: int, image: Image) -> tuple[int, NDArray[np.float32]]:
-    return place, recipe.row(image)
 
 
 def _is_unscaled(recipe: Recipe, image: Image) -> bool:

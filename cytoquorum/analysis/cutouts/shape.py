@@ -7,47 +7,52 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from cytoquorum.analysis.cutouts.geometry import COLUMNS, RADIUS, ROWS, TINY, blur
+from cytoquorum.analysis.cutouts.geometry import COLUMNS, RADIUS, ROWS, SIDE, TINY, blur, flat, quantile
 
-Measures = Iterator[tuple[str, float]]
+Measures = Iterator[tuple[str, NDArray]]  # a name, and its value for each cutout
 
 # One threshold never suits every stain, so the object is outlined at several heights between background and peak.
 OUTLINES = {"faint outline": 0.35, "outline": 0.5, "dense part": 0.65, "densest part": 0.8}
 
-_TOUCHING = np.ones((3, 3), bool)
+_TOUCHING = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))  # within a cutout, and never between two
 _ANGLES = np.linspace(0, np.pi, 16, endpoint=False)
-_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(np.float32)
+_DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(np.float32)
 _NEARNESS = np.exp(-0.5 * (RADIUS / 9) ** 2)
-_INNER, _AROUND = RADIUS < 13, RADIUS < 40
+_INNER, _AROUND = np.flatnonzero(RADIUS < 13), np.flatnonzero(RADIUS < 40)
 
 
 @dataclass(frozen=True)
 class Outline:
     main: NDArray[np.bool_]  # the piece that the cutout is centred on
     whole: NDArray[np.bool_]  # with the fragments beside it
-    piece_areas: NDArray[np.float64]
+    piece_areas: NDArray[np.float64]  # of the pieces of `whole`,
+    piece_cutouts: NDArray[np.intp]  # and the cutout that each is in
 
 
-def relief(density: NDArray) -> tuple[NDArray[np.float32], float]:
+def relief(density: NDArray) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
     """Stain density rescaled so that the background is 0 and the central object's peak is 1, and that contrast."""
     smooth = blur(density, 0.8)
-    background = np.quantile(smooth[_AROUND], 0.35)
-    contrast = max(float(np.quantile(smooth[_INNER], 0.97) - background), 0.0)
-    return (smooth - background) / np.float32(contrast + 0.01), contrast
+    background = quantile(flat(smooth).take(_AROUND, axis=1), 0.35)
+    contrast = np.maximum(quantile(flat(smooth).take(_INNER, axis=1), 0.97) - background, 0, dtype=np.float64)
+    return (smooth - background[:, None, None]) / (contrast + 0.01).astype(np.float32)[:, None, None], contrast
 
 
 def outline(heights: NDArray, level: float) -> Outline:
-    pieces, count = ndimage.label(heights > level, _TOUCHING)
-    if count == 0:
-        return Outline(pieces > 0, pieces > 0, np.zeros(0))
-    inside = pieces > 0
-    piece = pieces[inside]
+    high = heights > level
+    pieces, count = ndimage.label(high, _TOUCHING)
+    inside = np.flatnonzero(high)
+    piece, pixel = pieces.take(inside).astype(np.intp) - 1, inside % SIDE**2
+    cutout = np.empty(count, np.intp)
+    cutout[piece] = inside // SIDE**2
     areas = np.bincount(piece).astype(np.float64)
-    pull = np.bincount(piece, _NEARNESS[inside])
-    is_main = pull >= pull.max() * (1 - TINY)
-    distances = np.bincount(piece, RADIUS[inside]) / np.maximum(areas, 1)
-    belongs = is_main | ((distances < 17) & (areas >= 3))
-    return Outline(is_main[pieces], belongs[pieces], areas[belongs])
+    pull, strongest = np.bincount(piece, _NEARNESS.take(pixel)), np.zeros(len(heights))
+    np.maximum.at(strongest, cutout, pull)
+    is_main = pull >= strongest[cutout] * (1 - TINY)
+    belongs = is_main | ((np.bincount(piece, RADIUS.take(pixel)) / areas < 17) & (areas >= 3))
+    main, whole = np.zeros_like(high), np.zeros_like(high)
+    main.put(inside, is_main[piece])
+    whole.put(inside, belongs[piece])
+    return Outline(main, whole, areas[belongs], cutout[belongs])
 
 
 def outline_measures(found: Outline) -> Measures:
@@ -56,41 +61,57 @@ def outline_measures(found: Outline) -> Measures:
         yield f"{name} of the main piece", value
     for name, value in _form(found.whole):
         yield f"{name} of all pieces", value
-    shares = found.piece_areas / max(found.piece_areas.sum(), 1)
-    yield "Number of pieces", np.log(max(len(shares), 1))
-    yield "Fragmentation", -(shares * np.log(shares)).sum()
+    cutout, cutouts = found.piece_cutouts, len(found.whole)
+    shares = found.piece_areas / np.bincount(cutout, found.piece_areas)[cutout]
+    yield "Number of pieces", np.log(np.maximum(np.bincount(cutout, minlength=cutouts), 1))
+    yield "Fragmentation", -np.bincount(cutout, shares * np.log(shares), cutouts)
 
 
-def _form(mask: NDArray[np.bool_]) -> Measures:
-    points = np.stack([ROWS[mask], COLUMNS[mask]], axis=1) if mask.any() else np.zeros((1, 2), np.float32)
-    area = len(points)
-    points = points - points.mean(axis=0)
-    spreads, axes = np.linalg.eigh(points.T @ points / area + np.eye(2) / 12)
+def _form(masks: NDArray[np.bool_]) -> Measures:
+    filled = flat(masks).copy()
+    filled[~filled.any(axis=1), 0] = True
+    # The points of all cutouts lie in one list, in which each cutout's begin at its `start`.
+    inside = np.flatnonzero(filled)
+    start = np.searchsorted(inside, np.arange(len(masks)) * SIDE**2)
+    area, pixel = np.diff(start, append=len(inside)), inside % SIDE**2
+
+    def mean(values: NDArray) -> NDArray:
+        return np.add.reduceat(values, start, axis=-1) / area
+
+    points = np.stack([ROWS.take(pixel), COLUMNS.take(pixel)])
+    points -= mean(points).astype(np.float32).repeat(area, axis=1)
+    spreads, axes = np.linalg.eigh(mean(points[:, None] * points).T + np.eye(2) / 12)
+    narrow, wide = spreads.T
     yield "Area", np.log(area)
-    yield "Length", np.log(spreads[1]) / 2
-    yield "Width", np.log(spreads[0]) / 2
-    yield "Elongation", np.log(spreads[1] / spreads[0]) / 2
-    yield "Departure from an ellipse", np.log(4 * np.pi * np.sqrt(spreads.prod()) / area)
+    yield "Length", np.log(wide) / 2
+    yield "Width", np.log(narrow) / 2
+    yield "Elongation", np.log(wide / narrow) / 2
+    yield "Departure from an ellipse", np.log(4 * np.pi * np.sqrt(wide * narrow) / area)
 
     # Cauchy's formula: the length of a convex outline is π times its mean width.
-    shadows = _DIRECTIONS.T @ points.T
-    convex_length = np.pi * (np.ptp(shadows, axis=1).mean() + 1)
-    length = max(_outline_length(mask), np.pi)
+    shadows = _DIRECTIONS @ points
+    widths = np.maximum.reduceat(shadows, start, axis=1) - np.minimum.reduceat(shadows, start, axis=1)
+    convex_length = np.pi * (widths.mean(axis=0) + 1)
+    length = np.maximum(_outline_length(masks), np.pi)
     yield "Roughness", np.log(length / convex_length)
     yield "Thickness", np.log(2 * area / length)
     yield "Departure from a circle", np.log(length**2 / (4 * np.pi * area))
 
     # Stretched until it is as wide as long, any ellipse is a disc. What remains is lobes and lopsidedness.
-    round_points = points @ (axes / np.sqrt(spreads))
-    places = round_points[:, 0] + 1j * round_points[:, 1]
+    stretch = ((axes / np.sqrt(spreads)[:, None]) @ [1, 1j]).T.astype(np.complex64).repeat(area, axis=1)
+    places = stretch[0] * points[0] + stretch[1] * points[1]
     squares = places * places
-    yield "Lopsidedness", np.sqrt(abs((places * abs(squares)).mean()) + 0.01)
-    yield "Three-lobed form", np.sqrt(abs((squares * places).mean()) + 0.01)
-    yield "Four-lobed form", np.sqrt(abs((squares * squares).mean()) + 0.01)
+    yield "Lopsidedness", np.sqrt(abs(mean(squares * places.conj())) + 0.01)
+    yield "Three-lobed form", np.sqrt(abs(mean(squares * places)) + 0.01)
+    yield "Four-lobed form", np.sqrt(abs(mean(squares * squares)) + 0.01)
 
 
-def _outline_length(mask: NDArray[np.bool_]) -> float:
+def _outline_length(masks: NDArray[np.bool_]) -> NDArray[np.float64]:
     """Crofton's estimate, from the edges met along rows, columns and diagonals."""
-    straight = np.count_nonzero(mask[1:] != mask[:-1]) + np.count_nonzero(mask[:, 1:] != mask[:, :-1])
-    slanted = np.count_nonzero(mask[1:, 1:] != mask[:-1, :-1]) + np.count_nonzero(mask[1:, :-1] != mask[:-1, 1:])
+
+    def edges(ones: NDArray, others: NDArray) -> NDArray:
+        return (ones != others).sum(axis=(1, 2), dtype=np.uint16).astype(np.float64)  # short numbers add up quickest
+
+    straight = edges(masks[:, 1:], masks[:, :-1]) + edges(masks[:, :, 1:], masks[:, :, :-1])
+    slanted = edges(masks[:, 1:, 1:], masks[:, :-1, :-1]) + edges(masks[:, 1:, :-1], masks[:, :-1, 1:])
     return np.pi / 8 * (straight + slanted / np.sqrt(2))

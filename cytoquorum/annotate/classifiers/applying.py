@@ -127,7 +127,7 @@ def _measure_upload(
     job: Job, model: "Model", upload: str, holds: str, progress: Progress
 ) -> tuple[list[SampleCutout], "Measured", list[str]]:
     from cytoquorum.analysis.cutouts.measuring import Cutout, measure
-    from cytoquorum.annotate.classifiers.features import processes_for, stored_file
+    from cytoquorum.annotate.classifiers.features import stored_file
 
     # Not shared with an earlier sample of the same files, which someone may be deleting just now.
     into, z = f"{job.study.folder}/predictions/{job.pk}", holds if holds in ("max", "mean") else None
@@ -137,7 +137,7 @@ def _measure_upload(
         if not cutouts:
             raise InputError(" ".join(["There is nothing to count.", *notes[:3]]))
         opened = [Cutout(stored_file(one.name, one.file), one.pixel_size_um) for one in cutouts]
-        measured = measure(model.recipe, opened, strict=True, processes=processes_for(len(opened)), progress=progress)
+        measured = measure(model.recipe, opened, strict=True, progress=progress)
         return cutouts, _usable(measured), notes
     except BaseException:
         default_storage.remove_folder(into)

@@ -126,11 +126,6 @@ def _default_recipe(study: Study) -> Recipe:
     return recipe
 
 
-def processes_for(cutouts: int) -> int:
-    """Each takes about 80 MiB, which only a long wait is worth."""
-    return 2 if cutouts >= 2000 else 1
-
-
 def measure_cached(study: Study, recipe: Recipe, cutouts: Sequence[StoredCutout], progress: Progress) -> Measured:
     name, recipe_digest = f"{study.folder}/models/{recipe.name}-features.npz", files.digest(asdict(recipe))
     known = _load(name, recipe_digest)
@@ -144,7 +139,6 @@ def measure_cached(study: Study, recipe: Recipe, cutouts: Sequence[StoredCutout]
         measured = measure(
             recipe,
             [cutouts[place].opened() for place in places],
-            processes=processes_for(len(places)),
             progress=lambda step, done, _, start=start: progress(step, start + done, len(new)),  # type: ignore[misc]
         )
         failed |= {places[number]: why for number, why in measured.failed.items()}

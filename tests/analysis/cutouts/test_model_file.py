@@ -18,7 +18,7 @@ KINDS = ["disc"] * 20 + ["cross"] * 20
 def models():
     cutouts = [rgb(drawn(kind, seed)) for seed, kind in enumerate(KINDS)]
     recipe, known = recipe_for(cutouts), clouds([20, 20])[1]
-    rows = np.array([recipe.row(cutout) for cutout in cutouts])
+    rows = recipe.rows(cutouts)
     return train_models(recipe, rows, known, cross_validate(recipe, rows, known), revision=7)
 
 
@@ -27,7 +27,7 @@ def test_a_loaded_model_answers_as_before_and_refuses_strangers(models, name):
     loaded = load_model(models[name].to_bytes())
     strangers = [np.zeros((40, 40, 3), np.uint8), 255 - drawn("disc", 0), drawn("disc", 0)[..., [0, 0, 1]]]
     new = [drawn("disc", 100), drawn("cross", 101), *strangers]
-    rows = np.array([loaded.recipe.row(rgb(pixels)) for pixels in new])
+    rows = loaded.recipe.rows(map(rgb, new))
     predicted = loaded.predict(rows)
     np.testing.assert_array_equal(predicted.probabilities, models[name].predict(rows).probabilities)
     assert predicted.label[:2].tolist() == [0, 1]
