@@ -3,7 +3,10 @@ import re
 import pytest
 
 from cytoquorum.annotate.items import details
+from cytoquorum.annotate.labelling import voting
 from cytoquorum.annotate.models.items import Flag
+from tests.build import make_observer
+from tests.questions import GRADE, TUMOUR, answer_all, make_study_of
 from tests.site.results import cast, opened, quick_charts, text_of  # noqa: F401
 
 GALLERY = "/studies/pilot/gallery/"
@@ -64,3 +67,12 @@ def test_an_excluded_item_leaves_the_gallery_and_keeps_its_votes(signed_in, vote
 def test_odd_filters_break_nothing(signed_in, voted, query):
     opened(signed_in, GALLERY)
     assert signed_in.get(f"{GALLERY}?{query}").status_code in (200, 400)
+
+
+def test_an_answer_that_a_correction_took_back_is_not_called_cannot_judge(signed_in, coordinator):
+    ann = make_observer(make_study_of(coordinator, TUMOUR, GRADE, items=1), "ann")
+    [turn] = answer_all(ann, lambda item: {"tumour": "yes", "grade": "low"})
+    voting.undo(observer=ann, token=turn.token)
+    answer_all(ann, lambda item: {"tumour": "no"})
+    page = opened(signed_in, f"{GALLERY}?question=grade")
+    assert "No answer" in page and "Cannot judge" not in page

@@ -9,6 +9,7 @@ import tifffile
 from django.core.files.storage import default_storage
 
 from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.imaging.folders import File
 from cytoquorum.annotate.core.database import name_contains
 from cytoquorum.annotate.items import details, examples, images
 from cytoquorum.annotate.models.items import Item
@@ -143,3 +144,8 @@ def test_no_image_is_both_an_example_and_put_to_the_vote(study):
     show(50)
     report = add(study, {"later.png": noise_png(50)})
     assert report.added == 0 and "an example of yes" in report.duplicates[0]
+
+
+def test_a_samples_file_that_is_too_large_is_refused_unread():
+    with pytest.raises(InputError, match="too large"):
+        images.content_of(File("slide.tif", images.MOST_BYTES + 1, open=None))

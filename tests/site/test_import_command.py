@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import zipfile
 
 import pytest
@@ -117,7 +118,8 @@ def exported(study, path, **options):
 def test_an_export_gives_the_same_study_again(run, lived_in, tmp_path, public, mode):
     design.change_settings(study=lived_in, by=None, mode=mode)
     first = exported(lived_in, tmp_path / "first.zip", public=public)
-    assert run("import", "copy", "--from", "first.zip").stderr == ""
+    said = run("import", "copy", "--from", "first.zip")
+    assert said.stderr == "" and re.findall(r"Added \d+ images?", said.stdout) == ["Added 8 images"]
     copy = Study.objects.get(slug="copy")
     second = exported(copy, tmp_path / "second.zip")
     same = {"votes.csv", "consensus.csv", "labels.jsonl", *(name for name in first if name.endswith(".png"))}
