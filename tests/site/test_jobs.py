@@ -164,6 +164,10 @@ def test_a_waiting_job_says_what_for_and_names_nothing_of_other_studies(study, c
     assert "works for another study" in page() and "A secret" not in page()
     set_running(attempt.enqueue(study, crashes=1))
     assert "Waiting for “Trying” in this study" in page()
+    address = f"/api/studies/{study.slug}/jobs/{job.pk}/"
+    assert signed_in.get(address).json()["waits_for"] == {"reason": "own study", "title": "Trying"}
+    jobs.cancel(job=job)
+    assert signed_in.get(address).json()["waits_for"] is None
 
 
 def test_requests_that_queue_the_same_job_at_once_get_one(transactional_db, study):

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from django.core.files.storage import default_storage
 from django.db.models import Model, QuerySet
@@ -20,7 +20,7 @@ from rest_framework.response import Response
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.api.errors import Conflict, StillBlind
 from cytoquorum.annotate.core import uploads
-from cytoquorum.annotate.models.jobs import Job
+from cytoquorum.annotate.models.jobs import Job, Wait
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.views import access, blinding
@@ -163,10 +163,17 @@ class UploadSerializer(serializers.Serializer):
     files = serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1, max_length=100)
 
 
+class WaitSerializer(serializers.Serializer):
+    reason = serializers.ChoiceField(get_args(Wait.__annotations__["reason"]))
+    title = serializers.CharField(help_text="Of this study's job that comes first, if one does.")
+
+
 class JobSerializer(serializers.ModelSerializer):
+    waits_for = WaitSerializer(read_only=True, allow_null=True, help_text="Null unless the job is waiting.")
+
     class Meta:
         model = Job
-        fields = read_only_fields = ["id", "title", "state", "step", "done", "total", "error", "result"]
+        fields = read_only_fields = ["id", "title", "state", "step", "done", "total", "error", "result", "waits_for"]
 
 
 def download(file: str, name: str) -> FileResponse:

@@ -72,8 +72,10 @@ class Job(models.Model):
         return self.state in (Job.State.WAITING, Job.State.RUNNING)
 
     @property
-    def waits_for(self) -> Wait:
+    def waits_for(self) -> Wait | None:
         """Why a waiting job has not started."""
+        if self.state != Job.State.WAITING:
+            return None
         now, others = timezone.now(), Job.objects.filter(queue=self.queue).exclude(pk=self.pk)
         running = others.filter(state=Job.State.RUNNING)
         if own := running.filter(study=self.study_id).values_list("title", flat=True).first():
