@@ -1,6 +1,6 @@
 """How soon a vote shows on the dashboard, and how long the results pages of very large studies take to open.
 
-python -m benchmarks.dashboard [live] [million] [new_vote] [crowd] [--before CHECKOUT]
+python -m benchmarks.dashboard [live] [million] [new_vote] [after_idling] [crowd] [--before CHECKOUT]
 """
 
 import os
@@ -106,6 +106,29 @@ def new_vote() -> None:
             print(f"A new vote shows after {seconds:.1f} s, and {used:.1f} CPU s of a worker of {size:.0f} MiB")
 
 
+def after_idling() -> None:
+    """Opening a dashboard that is out of date, when every worker has left. They are told to, to save the wait."""
+    for items, cast, voters in (617, 6170, 10), (100_000, 1_000_000, 200):
+        with running_site(items, observers=1, votes=cast, voters=voters, queues=["results files"]) as site:
+            coordinator, observer = Browser(site, site.coordinator), Browser(site, site.observers[0])
+            [supervisor] = [child for child in psutil.Process().children() if "worker" in child.cmdline()]
+            _first_snapshot(coordinator, "dashboard/")
+            for votes in range(cast + 1, cast + 4):
+                observer.vote()
+                site.wait_for_workers()
+                for worker in supervisor.children():
+                    worker.terminate()
+                time.sleep(2)  # the gap between two starts
+                started = time.perf_counter()
+                assert f"cast {votes - 1:,} votes" in coordinator.call(f"{STUDY}dashboard/").decode()
+                stored = time.perf_counter() - started
+                while f"cast {votes:,} votes" not in coordinator.call(f"{STUDY}dashboard/").decode():
+                    time.sleep(0.3)  # as the page does
+                fresh = time.perf_counter() - started
+                used = sum(sum(worker.cpu_times()[:2]) for worker in supervisor.children())
+                print(f"{cast:,} votes: stored figures in {stored:.2f} s, fresh in {fresh:.1f} s ({used:.1f} CPU s)")
+
+
 def crowd() -> None:
     """Every results page of 500,000 items, 5,000,000 votes and 2,000 observers."""
     with running_site(500_000, observers=1, votes=5_000_000, voters=2000) as site:
@@ -124,4 +147,4 @@ def crowd() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, live, million, new_vote, crowd)
+    run_parts(__doc__, live, million, new_vote, after_idling, crowd)

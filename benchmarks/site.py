@@ -112,7 +112,7 @@ def free_port() -> int:
 
 @contextlib.contextmanager
 def serving(environment: dict[str, str], port: int, queues: Sequence[str] = ()) -> Iterator[subprocess.Popen[bytes]]:
-    """With workers for all queues, or only for the named ones."""
+    """With workers for all queues, or only for the named ones. With two names in one, they start on demand."""
     with contextlib.ExitStack() as running:
 
         def start(*arguments: str) -> subprocess.Popen[bytes]:
@@ -125,5 +125,5 @@ def serving(environment: dict[str, str], port: int, queues: Sequence[str] = ()) 
         assert server.stdout
         server.stdout.readline()  # printed once it listens
         for queue in queues:
-            start("worker", queue)
+            start("worker", *queue.split())
         yield server
