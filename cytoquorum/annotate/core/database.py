@@ -117,7 +117,8 @@ def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterabl
     database = connections["default"]
     others = [field for field in model._meta.fields if field.attname not in columns and not field.primary_key]
     drawn = [f for f in others if f.has_default() and callable(f.default) and not isinstance(f, models.JSONField)]
-    fixed = [field for field in others if field not in drawn]
+    # A NULL is left out, since sqlite3 takes long to bind one.
+    fixed = [field for field in others if field not in drawn and field.get_default() is not None]
     fixed_values = [field.get_db_prep_save(field.get_default(), database) for field in fixed]
     names = [*columns, *(field.attname for field in fixed + drawn)]
     load_rows(database, model, names, [(*row, *fixed_values, *(field.default() for field in drawn)) for row in rows])

@@ -108,9 +108,11 @@ def task(
 
 def named(name: str) -> Task:
     """How a worker finds a job's task, and how a package asks for a task that it may not import."""
-    if name not in _registered:
-        for module in settings.TASK_MODULES:
-            import_module(module)
+    subject = name.partition(".")[0]  # a fresh worker loads little but the modules that are named after it
+    for module in sorted(settings.TASK_MODULES, key=lambda module: subject not in module):
+        if name in _registered:
+            break
+        import_module(module)
     return _registered[name]
 
 

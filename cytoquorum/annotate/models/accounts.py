@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
-from django.urls import reverse
 
 
 def new_token() -> str:
@@ -66,7 +65,7 @@ class Link(models.Model):
     expires_at = models.DateTimeField(null=True)
 
     def get_absolute_url(self) -> str:
-        return reverse("link", args=[self.token])
+        return f"/link/{self.token}/"  # `reverse` would make a command load every view
 
 
 class Submission(models.Model):

@@ -6,7 +6,6 @@ from typing import ClassVar
 
 from django.db import models
 from django.db.models import Q
-from django.urls import reverse
 
 from cytoquorum.analysis.names import label_key
 from cytoquorum.annotate.models.accounts import User
@@ -73,7 +72,7 @@ class Study(models.Model):
         ]
 
     def get_absolute_url(self) -> str:
-        return reverse("study", args=[self.slug])
+        return f"/studies/{self.slug}/"  # `reverse` would make a command load every view
 
     @property
     def folder(self) -> str:
