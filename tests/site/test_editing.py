@@ -8,6 +8,7 @@ import pytest
 from django.db import connection
 from django.http import QueryDict
 from django.test import Client
+from django.urls import reverse
 
 from cytoquorum.analysis.imaging.settings import Settings
 from cytoquorum.annotate.hosting import erasing_accounts
@@ -76,6 +77,18 @@ def test_the_search_for_objects_saves_only_what_was_edited():
     plan = stored.with_edits(QueryDict("sensitivity=1&splitting=0&unit=um&edited=sensitivity")).plan()
     saved = Settings.from_json(plan["settings"])
     assert (saved.sensitivity, saved.splitting, saved.keep_edges, plan["size"]) == (2, 2, True, 64)
+
+
+def test_a_stale_button_replaces_nobodys_reason_or_state(signed_in, study):
+    item, seat = study.items.first(), make_observer(study, "ann")
+    for address in reverse("exclude-item", args=["pilot", item.pk]), reverse("leave-out", args=["pilot", seat.pk]):
+        signed_in.post(address, {"reason": "First"})
+        assert "already, because: First" in signed_in.post(address, {"reason": "Second"}).text
+    stale = form_with("was", signed_in.get("/studies/pilot/"))
+    signed_in.post("/studies/pilot/state/", {"state": "closed"})
+    assert "is closed by now" in signed_in.post("/studies/pilot/state/", stale | {"state": "paused"}).text
+    assert study.items.first().excluded_reason == study.observers.get().left_out_reason == "First"
+    assert Study.objects.get().state == "closed"
 
 
 def test_a_cohort_that_came_later_still_counts(signed_in, study):

@@ -20,8 +20,10 @@ from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.people import members
 from cytoquorum.annotate.results import contributions
 from cytoquorum.annotate.rounds import starting
+from cytoquorum.annotate.studies import design
 from tests.build import make_observer, make_study, memory_file, noise_png, vote_all
 from tests.cutout_build import shapes_study
+from tests.forms import form_with
 from tests.site.test_api import api_of
 from tests.site.test_classifiers import catch_up
 
@@ -199,7 +201,7 @@ def test_an_aided_round_gives_final_labels_that_are_marked_as_aided(study):
 
 def test_a_round_over_some_images_gives_their_final_labels_and_leaves_the_others(study):
     crowd_options.set_plan(study=study, by=None, mode="panel", planned_votes=2, rule="majority")
-    ann, bob = make_observer(study, "ann"), make_observer(study, "bob")
+    ann, bob = make_observer(study, "ann"), make_observer(study, "bob", cohort="guests")
     vote_all(ann, "yes")
     vote_all(bob, lambda item: "no" if item.name < "cell_2" else "yes")
     round = start(study, ann, bob, images="disputed", aid="tallies")
@@ -214,6 +216,22 @@ def test_a_round_over_some_images_gives_their_final_labels_and_leaves_the_others
         contents = Contents(study, Options(public=public))
         assert sorted(*(own.values() for own in contents.finals.values())) == expected
     assert "4 by majority and 1 by an aided round" in sentences.final(contents.analysis)
+    design.change_settings(study=study, by=None, state="closed")
+    guests = Contents(study, Options(public=True, cohort="guests")).count.final_labels
+    assert sorted(guests.label[guests.source_names() == "aided round"]) == [0, 1]
+
+
+def test_two_coordinators_do_not_start_the_same_round_unawares(signed_in, study):
+    ann, bob = make_observer(study, "ann"), make_observer(study, "bob")
+    vote_all(ann, "yes")
+    stale = form_with("washout_days", signed_in.get("/studies/pilot/rounds/"))
+    start(study, ann, name="Again")
+    members.remove_observer(observer=bob, by=None)
+    refused = signed_in.post("/studies/pilot/rounds/", stale)
+    assert "someone made “Again”" in refused.text and "has left the study" in refused.text
+    assert study.rounds.count() == 2
+    signed_in.post("/studies/pilot/rounds/", form_with("washout_days", refused))
+    assert study.rounds.count() == 3
 
 
 def test_a_round_does_not_wait_for_someone_who_was_removed_before_they_began(study, coordinator):

@@ -49,9 +49,9 @@ class Action(enum.Enum):
     ADDED_TRUE_ITEMS = "Added {count:image} from the truth table to {place}."
     STARTED_ROUND = "Started round “{name}”, of {count:image} ({item_set})."
     MADE_TEST = "Made the test “{name}”, of {count:image}, with a pass mark of {pass_percent}%."
-    REMOVED_ROUND = "Removed the round or test “{name}”, which had no answers."
-    PUT_IN_ROUND = "Put {person} in the round or test “{name}”."
-    TOOK_OUT_OF_ROUND = "Took {person} out of the round or test “{name}”."
+    REMOVED_ROUND = "Removed “{name}”, which had no answers."
+    PUT_IN_ROUND = "Put {person} in “{name}”."
+    TOOK_OUT_OF_ROUND = "Took {person} out of “{name}”."
     COUNTED_ROUND = "Let round “{name}” give the final labels."
     COUNTED_AIDED_ROUND = "Let round “{name}”, which is aided, give the final labels."
     PUBLISHED_PAGE = "Published the public page."
@@ -138,7 +138,7 @@ SETTING_NAMES = {
     "cutoffs": "the cut-offs",
     "cutoff": "the clinical cut-off",
     "uncounted_cohorts": "the cohorts that don't count",
-    "mode": "how images are dealt",
+    "mode": "who sees which image",
     "state": "the study's state",
     "least_sure_first": "whether the model's doubtful images come first",
     "ask_sure": "whether observers say how sure they are",

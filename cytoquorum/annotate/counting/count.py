@@ -65,6 +65,7 @@ class Count:
     cohorts: frozenset[str]  # that were counted
     all_stops: Stops | None = None  # under a stopping rule, for all of `votes.item_ids`
     lead: "Count | None" = None  # of `votes.lead`
+    view: tuple[Collection[str] | None, Collection[int] | None] = None, None  # `count_votes`' cohorts and left_out
 
     @cached_property
     def _items(self) -> NDArray[np.intp]:
@@ -159,7 +160,12 @@ class Count:
         """The verdicts of the round that counts, which has only some of the images."""
         study, question, ids = self.votes.study, self.votes.question, self.item_ids
         few = ids.tolist() if len(ids) < 900 else None
-        later = count_study(study, question=question.number, round=study.counting_round, item_ids=few)
+        votes = load_votes(study, question=question.number, round=study.counting_round, item_ids=few)
+        cohorts, left_out = self.view
+        if cohorts is not None:
+            called = {one.pk: one.cohort for one in self.votes.observers}  # in a public export, by a pseudonym
+            cohorts = {one.cohort for one in votes.observers if called.get(one.pk, one.cohort) in cohorts}
+        later = count_votes(votes, cohorts=cohorts, left_out=left_out)
         _, rows, theirs = np.intersect1d(ids, later.item_ids, return_indices=True)
         if question.is_number:
             values = np.full(len(ids), np.nan)
@@ -242,7 +248,7 @@ def count_votes(
     """
     # Before the defaults below, which know only of those who answered this question.
     lead = count_votes(votes.lead, cohorts=cohorts, left_out=left_out) if votes.lead else None
-    study = votes.study
+    study, view = votes.study, (cohorts, left_out)
     if cohorts is None:
         cohorts = counted_cohorts(study, (observer.cohort for observer in votes.observers))
     if left_out is None:
@@ -279,14 +285,14 @@ def count_votes(
     is_dealt_by = votes.question.number == study.lead_question and votes.round.number == FIRST_ROUND
     boundary = boundary_of(study, len(votes.labels)) if is_dealt_by and not votes.question.is_number else None
     if boundary is None:
-        return Count(votes, reasons, frozenset(cohorts), lead=lead)
+        return Count(votes, reasons, frozenset(cohorts), lead=lead, view=view)
 
     counts, shape = reasons == Reason.COUNTS, (len(votes.item_ids), len(votes.labels))
     collected_here = np.bincount(votes.item[counts & ~votes.final], minlength=shape[0]) > 0
     imported = ~collected_here & (np.bincount(votes.item[counts], minlength=shape[0]) > 0)
     stops = follow(boundary, votes.item[counts], votes.label[counts], before[counts], shape, imported)
     rule_out((before >= stops.votes[votes.item]) & collected_here[votes.item], Reason.AFTER_THE_ITEM_WAS_DECIDED)
-    return Count(votes, reasons, frozenset(cohorts), stops)
+    return Count(votes, reasons, frozenset(cohorts), stops, view=view)
 
 
 def _pairs(votes: StudyVotes) -> NDArray[np.int64]:

@@ -45,6 +45,10 @@ class Round(models.Model):
         constraints = [models.UniqueConstraint(fields=["study", "number"], name="one_round_of_a_number")]
 
     @property
+    def title(self) -> str:
+        return f"Round {self.name}" if self.name.isdigit() else self.name
+
+    @property
     def is_test(self) -> bool:
         return self.pass_percent is not None
 

@@ -146,7 +146,7 @@ def _set_people(round: Round, by: User | None, joining: list[Observer], leaving:
         members.plan_for_its_people(round)
     for action, people in (Action.PUT_IN_ROUND, joining), (Action.TOOK_OUT_OF_ROUND, leaving):
         for one in people:
-            log(study, by, action, person=one.name, name=round.name)
+            log(study, by, action, person=one.name, name=round.title)
 
 
 def _empty_queues(round: Round, people: list[Observer]) -> None:
@@ -175,7 +175,7 @@ def remove_round(*, round: Round, by: User | None) -> None:
             raise InputError(f"“{round.name}” gives the final labels. Choose another round for that first.")
         _empty_queues(round, list(round.observers.all()))
         round.delete()
-        log(study, by, Action.REMOVED_ROUND, name=round.name)
+        log(study, by, Action.REMOVED_ROUND, name=round.title)
 
 
 def let_count(*, round: Round, by: User | None) -> None:

@@ -10,6 +10,7 @@ from django.urls import path
 from django.utils.cache import patch_cache_control
 from django.views.decorators.http import require_POST
 
+from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.core.jobs import ACTIVE
 from cytoquorum.annotate.items import details, pictures, selections
 from cytoquorum.annotate.items.image_uploads import add_upload
@@ -70,6 +71,8 @@ def exclude(request: Request, study: Study, pk: int) -> HttpResponse:
     item = get_object_or_404(study.items, pk=pk)
     if "include" in request.POST:
         details.include(item=item, by=request.user)
+    elif item.excluded_reason:
+        raise InputError(f"{item.name} is excluded already, because: {item.excluded_reason}")
     else:
         details.exclude(item=item, by=request.user, **cleaned(ExclusionForm(request.POST)))
     return back(request, "images", study.slug)

@@ -142,10 +142,11 @@ function whatIsSaved() {
 }
 
 // In a crowd there is no total. With hidden repeats it is a rough one, and every answer moves the count by one.
+// At the end it is what they did, since images or a round may have been removed after the page was loaded.
 function progress(done, finished) {
   const written = (number) => number.toLocaleString("en");
   if (!Number(total)) return [`${written(done)} done`, 0];
-  if (finished && roughly) return [`${written(done)} / ${written(done)}`, 1];
+  if (finished && done) return [`${written(done)} / ${written(done)}`, 1];
   return [`${written(done)} / ${roughly}${written(Math.max(total, done))}`, done / total];
 }
 

@@ -134,6 +134,8 @@ def start_review(request: Request, study: Study, pk: int) -> HttpResponse:
     found, form = _sample(study, pk), ReviewForm(study, request.POST)
     if not found.from_upload:
         raise InputError("These are the study's own images. Review them under Review, in the grid.")
+    if found.in_review:
+        raise InputError("Someone has started this review already, and their size and cut-off stand.")
     patients.start_review(sample=found, size=cleaned(form)["size"], cutoff=form.chosen_cutoff())
     return redirect(found)
 

@@ -37,7 +37,10 @@ class StartForm(forms.Form):
         help_text="You can add people later, once you have invited them.",
         widget=forms.CheckboxSelectMultiple,
         coerce=int,
-        error_messages={"required": "Choose who takes part."},
+        error_messages={
+            "required": "Choose who takes part.",
+            "invalid_choice": "Someone whom you ticked has left the study, or lost their link. Check the list.",
+        },
     )
     only_this_round = forms.BooleanField(
         label="Those who have not answered yet do only this",
@@ -45,14 +48,25 @@ class StartForm(forms.Form):
         required=False,
     )
     name = forms.CharField(label="Name (optional)", max_length=60, required=False)
+    newest = forms.IntegerField(required=False, widget=forms.HiddenInput)  # of the rounds and tests that they saw
 
     def __init__(self, study: Study, data: QueryDict | None) -> None:
         self.offered = {one.pk: one for one in _reachable(study)}
-        super().__init__(data, initial={"people": [pk for pk, one in self.offered.items() if not one.left_out_reason]})
+        self.latest = Round.with_tests.filter(study=study).latest("id")
+        ticked = [pk for pk, one in self.offered.items() if not one.left_out_reason]
+        super().__init__(data and data.copy(), initial={"people": ticked, "newest": self.latest.pk})
         self.fields["people"].choices = [(pk, one.name) for pk, one in self.offered.items()]  # type: ignore[attr-defined]
 
     def clean_people(self) -> list[Observer]:
         return [self.offered[pk] for pk in set(self.cleaned_data["people"])]
+
+    def clean(self) -> None:
+        """A round that has answers stays, so two people must not both start the one that they had agreed on."""
+        if (self.cleaned_data.pop("newest", None) or self.latest.pk) < self.latest.pk:
+            self.data["newest"] = self.latest.pk  # type: ignore[index]
+            raise forms.ValidationError(
+                f"While this page was open, someone made “{self.latest.title}”. To add yours too, send this again."
+            )
 
 
 class RoundForm(StartForm):
@@ -141,7 +155,7 @@ def overview(request: Request, study: Study) -> HttpResponse:
         with refusals_shown_on(form):
             round = starting.start_round(study=study, by=request.user, **form.cleaned_data)
             size = counted(progress.images_in(round), "image")
-            messages.success(request, f"Started round “{round.name}”, of {size}.")
+            messages.success(request, f"Started “{round.title}”, of {size}.")
             return redirect("rounds", study.slug)
     rounds = list(study.rounds.all())
     is_plain = len(rounds) == 1 and not study.observers.filter(in_first_round=False).exists()
@@ -163,7 +177,7 @@ def set_people(request: Request, study: Study, pk: int) -> HttpResponse:
     round = _round(study, pk)
     form = PeopleForm(round, request.POST)
     starting.set_people(round=round, by=request.user, people=[form.offered[pk] for pk in cleaned(form)["people"]])
-    messages.success(request, f"Saved who takes part in “{round.name}”.")
+    messages.success(request, f"Saved who takes part in “{round.title}”.")
     return _back(round)
 
 
@@ -172,7 +186,7 @@ def set_people(request: Request, study: Study, pk: int) -> HttpResponse:
 def let_count(request: Request, study: Study, pk: int) -> HttpResponse:
     round = _round(study, pk)
     starting.let_count(round=round, by=request.user)
-    messages.success(request, f"Round “{round.name}” gives the final labels.")
+    messages.success(request, f"“{round.title}” gives the final labels of its images.")
     return _back(round)
 
 
@@ -181,7 +195,7 @@ def let_count(request: Request, study: Study, pk: int) -> HttpResponse:
 def remove(request: Request, study: Study, pk: int) -> HttpResponse:
     round = _round(study, pk)
     starting.remove_round(round=round, by=request.user)
-    messages.success(request, f"Removed “{round.name}”.")
+    messages.success(request, f"Removed “{round.title}”.")
     return _back(round)
 
 

@@ -9,6 +9,7 @@ from django.urls import path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
+from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.core.database import changing
 from cytoquorum.annotate.items import examples
 from cytoquorum.annotate.models.questions import Example, Label
@@ -92,7 +93,10 @@ class StateForm(forms.Form):
 @for_coordinators
 @require_POST
 def set_state(request: Request, study: Study) -> HttpResponse:
-    design.change_settings(study=study, by=request.user, **cleaned(StateForm(request.POST)))
+    state = cleaned(StateForm(request.POST))["state"]
+    if study.state not in (state, request.POST.get("was", study.state)):
+        raise InputError(f"The study is {study.state} by now, so nothing was changed.")
+    design.change_settings(study=study, by=request.user, state=state)
     return redirect(study)
 
 

@@ -128,7 +128,7 @@ def overview(request: Request, study: Study) -> HttpResponse:
         # The template calls these, and most polls never get that far.
         "listing": lambda: _listing(request, study, {}),
         "counted": lambda: CountedCohortsForm(study),
-        "panel": study.observers.exclude(pk__in=uncounted_observers(study)).count,
+        "panel": study.observers.filter(in_first_round=True).exclude(pk__in=uncounted_observers(study)).count,
         "cohorts": members.cohorts(study),
         "links": links.exclude(Q(kind=Link.Kind.RESET) & ~Q(issued_by=request.user))
         .select_related("user")

@@ -7,6 +7,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 
+from cytoquorum.annotate.models.items import SHOWABLE
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.results import Truth
 from cytoquorum.annotate.models.studies import Study
@@ -16,6 +17,7 @@ from cytoquorum.annotate.views.design.rounds import StartForm, cards
 from cytoquorum.annotate.views.forms import refusals_shown_on
 from cytoquorum.annotate.views.pictures import thumbnail
 
+USUAL_SIZE = 20  # images
 LATEST = 12  # tests on a page
 
 
@@ -28,7 +30,6 @@ class StaffTestForm(StartForm):
     size = forms.IntegerField(
         label="Images",
         help_text="Equally many of each label, as far as there are any. Those of earlier tests are taken last.",
-        initial=20,
         min_value=1,
         max_value=staff_tests.MOST_IMAGES,
     )
@@ -39,7 +40,10 @@ class StaffTestForm(StartForm):
 @for_coordinators
 def overview(request: Request, study: Study) -> HttpResponse:
     form = StaffTestForm(study, request.POST or None)
-    form.initial["answers"] = "truth" if Truth.objects.filter(study=study).exists() else "final"
+    truth = Truth.objects.filter(study=study).first()
+    free = study.items.filter(SHOWABLE, known=None)
+    most = min(free.count(), truth.items) if truth else free.exclude(votes=None)[:USUAL_SIZE].count()
+    form.initial |= {"answers": "truth" if truth else "final", "size": min(most, USUAL_SIZE) or None}
     if form.is_valid():
         with refusals_shown_on(form):
             test = staff_tests.make_test(study=study, by=request.user, **form.cleaned_data)

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
+from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.exchange.imports import plans
 from cytoquorum.annotate.models.results import Snapshot
 from cytoquorum.annotate.models.studies import Study
@@ -58,9 +59,11 @@ def _back(request: Request, study: Study, pk: int) -> HttpResponse:
 @require_POST
 def leave_out(request: Request, study: Study, pk: int) -> HttpResponse:
     observer = get_object_or_404(study.observers, pk=pk)
+    if observer.left_out_reason and "pause" not in request.POST:
+        raise InputError(f"{observer.name} is left out already, because: {observer.left_out_reason}")
     measure, done = (members.pause, "paused") if "pause" in request.POST else (members.leave_out, "left out")
     measure(observer=observer, by=request.user, **cleaned(ReasonForm(request.POST)))
-    reopened = "" if study.mode == Study.Mode.PANEL else " Images that depended on them are dealt again."
+    reopened = "" if study.mode == Study.Mode.PANEL else " Images that depended on them take votes again."
     messages.success(request, f"{observer.name} is {done}. Their votes are kept, and don't count.{reopened}")
     return _back(request, study, pk)
 
