@@ -42,6 +42,7 @@ def test_from_real_fields_to_the_overlay(open_page, workers, coordinator, shared
 
     page.get_by_role("button", name="Next: check the channels").click()
     expect(page.get_by_label("Role").first).to_have_value("nucleus")
+    expect(page.get_by_label("Colour", exact=True)).to_have_count(3)
     for index, stain in enumerate(["DNA", "pH3", "Actin"]):
         page.get_by_label("Stain").nth(index).fill(stain)
     page.get_by_label("Full at").first.fill("-5")

@@ -118,8 +118,8 @@ class SearchForm(forms.Form):
 
 class ChannelForm(forms.Form):
     name = forms.CharField(label="Stain", max_length=40)
-    role = forms.ChoiceField(choices=list(ROLES.items()))
-    colour = forms.RegexField("^#[0-9a-fA-F]{6}$", widget=forms.TextInput({"type": "color"}))
+    role = forms.ChoiceField(label="Role", choices=list(ROLES.items()))
+    colour = forms.RegexField("^#[0-9a-fA-F]{6}$", label="Colour", widget=forms.TextInput({"type": "color"}))
     low = forms.FloatField(label="Black at", widget=forms.NumberInput({"step": "any"}))
     high = forms.FloatField(label="Full at", widget=forms.NumberInput({"step": "any"}))
 
