@@ -92,7 +92,7 @@ def cut_objects(
     size = size or candidates.plan_of(study).size or cutting.cutout_size([objects])
     # Names are given before anything is left out, so that a job that runs again gives the same ones.
     named = list(zip(objects, cutting.cutout_names(field.name, objects), strict=True))
-    have = already_cut(field, objects)
+    have = overlapping(objects, cut_objects_of(field))
     named = [pair for index, pair in enumerate(named) if index not in have]
     cutouts = cutting.cutouts(image, [one for one, _ in named], size)
     before = field.items.count()
@@ -112,11 +112,6 @@ def cut_objects(
         field.is_cut = corrections == (field.added, field.removed)  # Someone may have clicked meanwhile.
         field.save(update_fields=["is_cut"])
     return field.items.count() - before
-
-
-def already_cut(field: SourceImage, objects: Sequence[FieldObject]) -> set[int]:
-    """The indices of the objects that are items already, in whole or in part."""
-    return overlapping(objects, cut_objects_of(field))
 
 
 def cut_objects_of(field: SourceImage) -> list[FieldObject]:

@@ -57,12 +57,8 @@ def set_classes(*, study: Study, by: User | None, drafts: Sequence[ClassDraft]) 
         log(study, by, Action.SET_PIXEL_CLASSES, classes=[draft.name for draft in drafts])
 
 
-def numbers_of(classes: Sequence[PixelClass], role: str) -> tuple[int, ...]:
-    return tuple(one.number for one in classes if one.role == role)
-
-
 def ratio_of(classes: Sequence[PixelClass]) -> Ratio | None:
-    part, rest = numbers_of(classes, PixelClass.Role.POSITIVE), numbers_of(classes, PixelClass.Role.NEGATIVE)
+    part, rest = (tuple(one.number for one in classes if one.role == role) for role in ("positive", "negative"))
     return Ratio(part, rest) if part and rest else None
 
 

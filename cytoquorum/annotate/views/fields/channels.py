@@ -24,15 +24,15 @@ SAMPLE_SIDE = 400
 def channels(request: Request, study: Study) -> HttpResponse:
     if not study.display:
         return render(request, "fields/channels.html", {"study": study})
-    display = Display.from_json(study.display)
+    display, first_uncut = Display.from_json(study.display), study.fields.filter(is_cut=False).first()
     if request.method == "POST":
         if "propose" in request.POST:
             field_uploads.propose_display.enqueue(study, by=request.user)
         else:
             catalogue.set_display(study=study, by=request.user, display=DisplayForm(display, request.POST).chosen())
             messages.success(request, "Saved. Every image of the study is now shown this way.")
-            if "next" in request.POST and (field := study.fields.filter(is_cut=False).first()):
-                return redirect(field)
+            if "next" in request.POST and first_uncut:
+                return redirect(first_uncut)
         return redirect("channels", study.slug)
     context = {
         "study": study,
@@ -40,7 +40,7 @@ def channels(request: Request, study: Study) -> HttpResponse:
         "form": DisplayForm(display),
         "samples": range(len(_sample_files(study))),
         "has_votes": study.votes.exists(),
-        "first_uncut": study.fields.filter(is_cut=False).first(),
+        "first_uncut": first_uncut,
         "jobs": field_uploads.propose_display.jobs(study).filter(state__in=ACTIVE),
     }
     return render(request, "fields/channels.html", context)
