@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from django.contrib.auth.hashers import make_password
 from django.core.management import call_command
 from django.test import Client
 
@@ -61,6 +62,14 @@ def test_a_new_password_ends_the_accounts_tokens(study):
     api = api_of(user)
     Client().post(accounts.reset_link(user=user, by=None).get_absolute_url(), {"password": "another long one"})
     assert api.get("/api/observe/").status_code == 401
+
+
+def test_a_token_outlasts_a_stronger_hash_of_the_same_password(coordinator):
+    coordinator.password = weak = make_password("a long password", salt="short")
+    coordinator.save()
+    api = api_of(coordinator)
+    assert coordinator.check_password("a long password") and coordinator.password != weak
+    assert api.get("/api/studies/").status_code == 200
 
 
 def test_an_observer_votes_blind_and_once(study, api):

@@ -1,5 +1,6 @@
 """Accounts, and the links that let people in."""
 
+import hashlib
 import secrets
 from typing import Any, ClassVar
 
@@ -39,6 +40,19 @@ class User(AbstractBaseUser):
     def normalize_username(cls, username: Any) -> Any:
         # Phones capitalise the first letter and add a space.
         return super().normalize_username(username).strip().casefold()
+
+    @property
+    def password_digest(self) -> str:
+        """Kept with each API token, so that a new password ends it."""
+        return hashlib.sha256(self.password.encode()).hexdigest()
+
+    def check_password(self, raw_password: str) -> bool:
+        """A newer Django hashes the right password afresh. It is still the same one, so the tokens stay."""
+        before = self.password_digest
+        is_right = super().check_password(raw_password)
+        if self.password_digest != before:
+            self.tokens.filter(password_digest=before).update(password_digest=self.password_digest)
+        return is_right
 
 
 class Link(models.Model):

@@ -18,7 +18,7 @@ def _digest(text: str) -> str:
 
 
 def tokens_of(user: User) -> QuerySet[ApiToken]:
-    return user.tokens.filter(password_digest=_digest(user.password))
+    return user.tokens.filter(password_digest=user.password_digest)
 
 
 def create_token(*, user: User, name: str) -> str:
@@ -27,7 +27,7 @@ def create_token(*, user: User, name: str) -> str:
     with writing():
         if tokens_of(user).count() >= MOST_TOKENS:
             raise InputError(f"An account can have {MOST_TOKENS} tokens. Revoke one first.")
-        ApiToken.objects.create(user=user, name=name, digest=_digest(secret), password_digest=_digest(user.password))
+        ApiToken.objects.create(user=user, name=name, digest=_digest(secret), password_digest=user.password_digest)
     return secret
 
 
@@ -38,4 +38,4 @@ def revoke(*, token: ApiToken) -> None:
 
 def owner_of(secret: str) -> User | None:
     token = ApiToken.objects.filter(digest=_digest(secret)).select_related("user").first()
-    return token.user if token and token.password_digest == _digest(token.user.password) else None
+    return token.user if token and token.password_digest == token.user.password_digest else None
