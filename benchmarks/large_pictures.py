@@ -8,6 +8,7 @@ trip of 150 ms, and both the browser's cache and the server's start empty.
 
 import argparse
 import concurrent.futures
+import contextlib
 import re
 import shutil
 import statistics
@@ -39,6 +40,7 @@ addEventListener("keydown", ({ timeStamp }) => times.push({ start: timeStamp }),
   requestAnimationFrame(watch);
 })();
 """
+REQUESTS = 'performance.getEntriesByType("resource").map((r) => [r.startTime, r.responseEnd, r.transferSize, r.name])'
 
 
 def write_fields(folder: Path, real: list[np.ndarray], side: int, count: int) -> None:
@@ -49,7 +51,7 @@ def write_fields(folder: Path, real: list[np.ndarray], side: int, count: int) ->
         (folder / f"{number}.png").write_bytes(png_bytes(np.roll(mosaic, number, axis=0)[:side, :side]))
 
 
-def label(chromium: Chromium, site: Site, side: int, screenshots: Path | None) -> None:
+def label(chromium: Chromium, site: Site, side: int, screenshots: Path | None, requests: bool = False) -> None:
     context = chromium.new_context(base_url=site.url, **PHONE)  # type: ignore[arg-type]
     context.request.get(site.observers[0])  # signs in, and leaves the page's cache empty
     page = context.new_page()
@@ -64,6 +66,8 @@ def label(chromium: Chromium, site: Site, side: int, screenshots: Path | None) -
         page.keyboard.press("1")
     page.wait_for_function("() => times.at(-1).sharp")
     first, *rest = page.evaluate("times")
+    for start, end, size, address in page.evaluate(REQUESTS) if requests else []:
+        print(f"  {start / 1000:5.2f} to {end / 1000:5.2f} s {size / 1000:5.0f} kB  {address[-44:]}")
     if screenshots:
         page.screenshot(path=screenshots / f"{side}.png")
     context.close()
@@ -105,20 +109,25 @@ def main() -> None:
     parser.add_argument("--sides", type=int, nargs="*", default=[256, 512, 1024, 4096])
     parser.add_argument("--screenshots", type=Path)
     parser.add_argument("--no-thumbnails", action="store_true")
+    parser.add_argument("--requests", action="store_true", help="list when each one began and ended")
     options = parser.parse_args()
     real = [read_image(path).pixels for path in sorted(options.folder.iterdir())]
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for side in options.sides:
+    with contextlib.ExitStack() as running:
+
+        def site_of(side: int, count: int = VOTES + 2, cutouts: int = 0) -> Site:
             with tempfile.TemporaryDirectory() as folder:
-                write_fields(Path(folder), real, side, VOTES + 2)
-                with running_site(0, observers=1, queues=["quick"], folder=folder) as site:
-                    label(chromium, site, side, options.screenshots)
-    if not options.no_thumbnails:
-        with tempfile.TemporaryDirectory() as folder:
-            write_fields(Path(folder), real, 2048, THUMBNAILS)
-            with running_site(1000, observers=1, queues=["quick"], folder=folder) as site:
-                browse(site)
+                write_fields(Path(folder), real, side, count)
+                return running.enter_context(running_site(cutouts, observers=1, queues=["quick"], folder=folder))
+
+        with concurrent.futures.ThreadPoolExecutor(2) as pool:  # All is built before anything is timed.
+            browsed = None if options.no_thumbnails else pool.submit(site_of, 2048, THUMBNAILS, 500)
+            sites = list(pool.map(site_of, options.sides))
+        with sync_playwright() as playwright:
+            chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            for side, site in zip(options.sides, sites, strict=True):
+                label(chromium, site, side, options.screenshots, options.requests)
+        if browsed:
+            browse(browsed.result())
 
 
 if __name__ == "__main__":

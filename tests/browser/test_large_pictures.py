@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from cytoquorum.annotate.classifiers import suggesting
 from cytoquorum.annotate.labelling import adjudication
 from tests.build import make_observer, sign_in
 from tests.fields import decoded, stains, study_of, tissue
@@ -48,7 +49,9 @@ def test_fields_of_4096_pixels_are_labelled_on_a_throttled_phone_down_to_one_pix
     page.goto("/observe/pilot/")
     sharp(page)
     expect(page.locator("#mark")).to_be_hidden()
-    assert not [reply for reply in replies if "/3/" in reply.url] and (on_screen(page)[-250:-60].sum(axis=2) > 60).any()
+    assert (on_screen(page)[-250:-60].sum(axis=2) > 60).any()
+    asked = [reply.url for reply in replies]  # The overview is sharp at this size, and is fetched once.
+    assert all(url.endswith("/0/0/0") for url in asked) and len(set(asked)) == len(asked)
 
     frame = page.locator("#frame").bounding_box()
     x, y = frame["x"] + frame["width"] / 2, frame["y"] + frame["height"] / 2
@@ -119,6 +122,45 @@ def test_mouse_and_keys_reach_a_stained_pixel_with_a_true_scale_bar_and_the_chan
     with page.expect_response("**/answer/"):
         page.keyboard.press("1")
     assert observer.votes.get().display_changed
+
+
+def test_tiles_wait_for_the_next_images_overview(open_page, coordinator):
+    page, _ = opened(open_page, study_of(coordinator, [stains(seed, 300, 600) for seed in range(2)]))
+    asked, held = [], []
+    page.on("request", lambda request: "/tiles/" in request.url and asked.append(request.url))
+    page.route(
+        "**/0/0/0", lambda route: route.continue_() if route.request.resource_type == "image" else held.append(route)
+    )
+    page.goto("/observe/pilot/")
+    expect(page.locator("#gestures > *")).to_be_attached()
+    page.wait_for_timeout(300)
+    assert len(asked) == 2
+    held[0].continue_()
+    sharp(page)
+    assert len(asked) > 2
+
+
+def test_fields_in_the_grid_count_only_once_they_have_come_and_open_to_every_pixel(open_page, coordinator, client):
+    study = study_of(coordinator, [tissue(seed, 700, 1100) for seed in range(3)])
+    review = suggesting.pile(study, "unlabelled")
+    for item in study.items.all():
+        review.tiles.create(item=item, suggested=study.labels.first().pk, confidence=item.pk)
+    page, held = open_page(coordinator, phone=True), []
+    page.route("**/thumbnails/*", lambda route: held.append(route), times=1)
+    page.goto(review.get_absolute_url())
+    expect(page.locator(".tile img[src]")).to_have_count(2)
+    expect(page.locator("#onward")).to_contain_text("Show the rest")
+    held[0].abort()
+    expect(page.locator("#onward")).to_contain_text("Accept the page")
+    page.locator("#large").tap()
+    sharp(page)
+    with page.expect_response("**/tiles/2/1/0") as tile:
+        for _ in range(4):
+            page.keyboard.press("+")
+    sign_in(client, make_observer(study, "A").user)
+    assert tile.value.ok and {client.get(url).status_code for url in (tile.value.url, held[0].request.url)} == {404}
+    study.items.update(excluded_reason="blurred")
+    assert {page.request.get(url).status for url in (tile.value.url, held[0].request.url)} == {404}
 
 
 def test_a_cutout_keeps_its_mark_needs_no_library_and_outlasts_a_lost_connection(open_page, coordinator):

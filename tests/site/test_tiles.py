@@ -9,11 +9,11 @@ import PIL.Image
 import pytest
 from PIL.JpegImagePlugin import get_sampling
 
-from cytoquorum.analysis.imaging.display import Display, scale_channels
+from cytoquorum.analysis.imaging.display import Display, png_bytes, scale_channels
 from cytoquorum.analysis.imaging.image import RGB_NAMES, Image
 from cytoquorum.analysis.imaging.writing import read_rows, tiff_bytes
 from cytoquorum.annotate.core.storage.base import default_storage
-from cytoquorum.annotate.items import pictures
+from cytoquorum.annotate.items import examples, pictures
 from cytoquorum.annotate.labelling import dealing, observing
 from cytoquorum.annotate.results.for_the_report import counts_of, design_of
 from tests.build import make_observer, sign_in, vote_all
@@ -30,7 +30,7 @@ def first_picture(client, study, orientation=0):
 
 def put_together(client, picture):
     """As (height, width, channels), from the tiles of the last level."""
-    url, side, level = picture["tiles"].values()
+    url, side, level, _ = picture["tiles"].values()
 
     def tile(column, row):
         pixels = decoded(client.get(f"{url}{level}/{column}/{row}").content)
@@ -97,6 +97,26 @@ def test_tiles_name_nothing_and_open_only_for_an_observers_own_waiting_turn(clie
         rows.update(**{field: before})
     assert client.get(picture["src"]).status_code == 200
     assert sign_in(client, make_observer(study, "B").user).get(picture["src"]).status_code == 404
+
+
+def test_the_page_names_the_first_overview_which_fills_a_phone_whatever_the_size(client, coordinator):
+    study = study_of(coordinator, [tissue(2, 550, 1100)])
+    sign_in(client, (observer := make_observer(study, "A")).user)
+    page = client.get("/observe/pilot/").text
+    src = observing.queue_for(observer)["turns"][0]["picture"]["src"]
+    assert f'src="{src}"' in page and decoded(client.get(src).content).shape == (320, 640, 3)
+    study.observers.update(paused=True)
+    assert "/tiles/" not in client.get("/observe/pilot/").text
+
+
+def test_a_large_example_is_a_thumbnail_that_opens_whole(client, coordinator):
+    study = study_of(coordinator, [tissue(0, 64, 64)])
+    label = study.labels.first()
+    examples.add_examples(label=label, by=None, files=[("a.png", io.BytesIO(png_bytes(tissue(1, 600, 1200))))])
+    sign_in(client, make_observer(study, "A").user)
+    url = f"/observe/pilot/examples/{label.examples.get().pk}.png"
+    assert f'href="{url}?whole"' in client.get("/observe/pilot/welcome/").text
+    assert [decoded(client.get(url + end).content).shape for end in ("", "?whole")] == [(112, 224, 3), (600, 1200, 3)]
 
 
 def test_a_program_gets_every_pixel_in_the_reply(coordinator):

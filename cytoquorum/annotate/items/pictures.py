@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import functools
 import io
 import logging
 import threading
@@ -43,7 +44,6 @@ SMALL_FILE = 2**17  # bytes; such a file is decoded at once, without a look at i
 WIDER = 3  # how many cutouts wide the view of an object's surroundings is
 LONGEST_WIDER = 1024  # pixels
 THUMBNAIL_SIDE = 224
-EXAMPLE_SIDE = 512
 THUMBNAIL_BYTES = 30_000  # at that side; sixty on a page stay under 2 MB
 CACHE_BYTES = 16 * 2**20
 
@@ -72,9 +72,19 @@ def thumbnail(study: Study, file: str, side: int = THUMBNAIL_SIDE) -> bytes:
     return _thumbnail(file, Display.from_json(study.display) if study.display else None, side)
 
 
-def example(file: str) -> bytes:
-    """An example is stored as it is shown."""
-    return _thumbnail(file, None, EXAMPLE_SIDE)
+def example(file: str, whole: bool) -> bytes:
+    """An example is stored as it is shown. Unless it is wanted `whole`, it comes as a thumbnail."""
+    if not whole:
+        return _thumbnail(file, None, THUMBNAIL_SIDE)
+    with _large_thumbnail:
+        pixels = load_image(file).pixels
+        return tiles.jpeg_bytes(pixels) if max(pixels.shape) > tiles.LONGEST_LOSSLESS else png_bytes(pixels)
+
+
+@functools.lru_cache(maxsize=10_000)
+def is_large(file: str) -> bool:
+    """Whether it takes so long to decode that no reply should wait for many."""
+    return default_storage.size(file) > SMALL_FILE
 
 
 @cached(LRUCache(CACHE_BYTES, getsizeof=len), lock=threading.Lock())
@@ -152,7 +162,8 @@ def for_viewer(
     picture = _described(item, display, layout) | {"src": src or reverse(route, args=[study.slug, *keys, 0, 0, 0])}
     if layout.last_level and not src:
         url = picture["src"].removesuffix("0/0/0")
-        picture["tiles"] = {"url": url, "side": layout.side, "last_level": layout.last_level}
+        sizes = {"side": layout.side, "last_level": layout.last_level, "overview_step": layout.overview_step}
+        picture["tiles"] = {"url": url, **sizes}
     return picture
 
 

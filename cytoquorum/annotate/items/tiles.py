@@ -1,4 +1,4 @@
-"""A picture as tiles, at its full size and at each half of that. Level 0 is one tile, and the last has every pixel.
+"""A picture as tiles, at its full size and at each half of that. Level 0 is the overview, and the last has every pixel.
 
 Tiles are made when asked for and never stored, so they follow the display and go when their image goes.
 """
@@ -21,6 +21,7 @@ from cytoquorum.annotate.items.images import load_image
 
 LONGEST_LOSSLESS = 512  # pixels; a longer picture is a field, and travels as JPEG if it is in colour
 JPEG_QUALITY = 90
+JPEG_OVERVIEW = 640  # pixels: enough to be sharp across a phone, or the height of a small laptop, with no further tile
 TILE_CACHE_BYTES = 16 * 2**20
 LEVEL_CACHE_BYTES = 2 * 2**30  # of temporary files; a field of 4,096 × 4,096 in colour takes 64 MB
 LEVEL_CACHE_PICTURES = 64  # each level holds a file open
@@ -51,6 +52,13 @@ class Layout:
     @property
     def last_level(self) -> int:
         return (math.ceil(max(self.width, self.height) / self.side) - 1).bit_length()
+
+    @property
+    def overview_step(self) -> float:
+        """How many of the picture's pixels one of level 0 spans. In 32nds, which a browser divides by as exactly."""
+        if not self.is_jpeg:
+            return 1 << self.last_level
+        return max(1, math.ceil(32 * max(self.width, self.height) / JPEG_OVERVIEW) / 32)
 
     def encoded(self, drawn: np.ndarray) -> bytes:
         if self.is_jpeg:
@@ -86,6 +94,8 @@ def draw(pixels: np.ndarray, display: Display, orientation: int) -> tuple[np.nda
 def tile(file: str, display: Display, orientation: int, level: int, column: int, row: int) -> bytes | None:
     """None if there is no such tile."""
     levels, layout = _levels(file, display, orientation)
+    if not level:
+        return None if column or row else layout.encoded(np.array(levels[0]))
     top, left = row * layout.side, column * layout.side
     if level >= len(levels) or top >= levels[level].shape[0] or left >= levels[level].shape[1]:
         return None
@@ -104,12 +114,17 @@ def _levels(file: str, display: Display, orientation: int) -> tuple[list[np.ndar
         levels = [np.ascontiguousarray(drawn)]
         for _ in range(layout.last_level):
             levels.insert(0, _halved(levels[0]))
+        if layout.is_jpeg:
+            size = math.ceil(layout.width / layout.overview_step), math.ceil(layout.height / layout.overview_step)
+            finer = next(level for level in levels if level.shape[1] >= size[0] and level.shape[0] >= size[1])
+            levels[0] = np.asarray(PIL.Image.fromarray(finer).resize(size))
         return [_set_aside(level) for level in levels], layout
 
 
 def _halved(pixels: np.ndarray) -> np.ndarray:
-    parts = [pixels] if pixels.shape[2] == 3 else np.moveaxis(pixels, 2, 0)
-    return np.dstack([np.asarray(PIL.Image.fromarray(part).reduce(2)) for part in parts])
+    if pixels.shape[2] == 3:
+        return np.asarray(PIL.Image.fromarray(pixels).reduce(2))
+    return np.dstack([np.asarray(PIL.Image.fromarray(plane).reduce(2)) for plane in np.moveaxis(pixels, 2, 0)])
 
 
 def _set_aside(pixels: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TypedDict
 
 from django.db.models import Exists, OuterRef, QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
 from cytoquorum.analysis.agreement.final_labels import BY_VOTES
@@ -20,7 +21,6 @@ from cytoquorum.annotate.models.crowds import Adjudicator, Case
 from cytoquorum.annotate.models.fields import SourceImage
 from cytoquorum.annotate.models.items import Item
 from cytoquorum.annotate.models.reviews import Page, Review, Reviewer, Tile
-from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.models.votes import Turn
 
 PAGE_SIZE = 50
@@ -120,7 +120,7 @@ def _shown(review: Review, page: Page, tiles: Sequence[Tile]) -> ShownPage:
         "tiles": [
             {
                 "id": tile.pk,
-                "src": _small(review.study, image_of(tile).file),
+                "src": _small(review, tile),
                 "answer": tile.suggested if tile.answer is None else tile.answer,
                 "rival": tile.rival,
             }
@@ -129,10 +129,13 @@ def _shown(review: Review, page: Page, tiles: Sequence[Tile]) -> ShownPage:
     }
 
 
-def _small(study: Study, file: str) -> str:
-    """Inside the reply, so that a page that has arrived is whole when the network drops."""
+def _small(review: Review, tile: Tile) -> str:
+    """Inside the reply, so that a page that has arrived is whole when the network drops. Large ones come apart."""
+    file = image_of(tile).file
     try:
-        return pictures.data_address(pictures.thumbnail(study, file, TILE_SIDE))
+        if pictures.is_large(file):
+            return reverse("grid-thumbnail", args=[review.study.slug, review.pk, tile.pk])
+        return pictures.data_address(pictures.thumbnail(review.study, file, TILE_SIDE))
     except (InputError, OSError):
         return ""
 

@@ -76,6 +76,16 @@ def queue_for(observer: Observer, have: Collection[str] = (), whole: bool = Fals
     }
 
 
+def first_address(observer: Observer) -> str:
+    """Of the picture that their page will show first, unless that travels inside a reply or can't be told yet."""
+    study = observer.study
+    is_stale = study.mode != Study.Mode.PANEL and crowd_dealing.is_stale(observer)
+    if study.state != Study.State.OPEN or observer.paused or is_stale or not (turns := dealing.next_turns(observer)):
+        return ""
+    src: str = pictures.for_observer(observer, turns[0])["src"]
+    return src if src.startswith("/") else ""
+
+
 def _aids(study: Study, turns: list[Turn]) -> dict[tuple[int, int], Any]:
     """By round and item. The first round has none, and costs no query."""
     later = [turn for turn in turns if turn.round != FIRST_ROUND]

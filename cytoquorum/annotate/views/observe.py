@@ -77,6 +77,7 @@ def label(request: Request, observer: Observer) -> HttpResponse:
         "test": later_rounds.rounds_of(observer).exclude(pass_percent=None).last(),
         "roughly": crowd.repeat_percent > 0,
         "asked": asked,
+        "first_picture": observing.first_address(observer),
         "crowded": any(question.is_number or len(choices) > 9 for question, choices, _ in asked),
     }
     return render(request, "observe/label.html", {**_briefing(observer), **context})
@@ -119,7 +120,8 @@ def surroundings(request: Request, observer: Observer) -> HttpResponse:
 
 @for_members
 def example(request: Request, study: Study, pk: int) -> HttpResponse:
-    encoded = pictures.example(get_object_or_404(Example, pk=pk, label__question__study=study).file)
+    file = get_object_or_404(Example, pk=pk, label__question__study=study).file
+    encoded = pictures.example(file, whole="whole" in request.GET)
     return HttpResponse(encoded, content_type=tiles.media_type(encoded))
 
 

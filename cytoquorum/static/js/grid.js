@@ -2,6 +2,7 @@
 // The next pages are held decoded, and answers leave through the outbox, so nothing waits for the network.
 
 import { Outbox } from "./outbox.js";
+import { fetchPicture } from "./tiles.js";
 import * as viewer from "./viewer.js";
 
 const element = (id) => document.getElementById(id);
@@ -21,6 +22,7 @@ const TROUBLE = {
 
 const pages = []; // the first is on screen
 const accepted = []; // for undo
+const lanes = [0, 0, 0].map(() => Promise.resolve()); // for thumbnails; a browser's other three connections stay free
 let current = null; // the tile that the arrows are on
 let enlarged = null;
 let wentOnAt = -Infinity;
@@ -66,14 +68,22 @@ function build(page) {
     tile.answer = labels.has(marks[tile.id]) ? marks[tile.id] : labels.has(tile.answer) ? tile.answer : page.suggested;
     tile.box = element("tile").content.firstElementChild.cloneNode(true);
     tile.button = tile.box.querySelector(".pick");
-    tile.image = Object.assign(new Image(), { src: tile.src, alt: "", draggable: false });
-    tile.image.decode().catch(() => {});
+    tile.image = Object.assign(new Image(), { alt: "", draggable: false, onload: () => page === pages[0] && noteSeen() });
+    if (tile.src.startsWith("/")) lanes.push(lanes.shift().then(() => fetchThumbnail(tile, page)));
+    else Object.assign(tile.image, { src: tile.src }).decode().catch(() => {});
     tile.button.prepend(tile.image);
     tile.button.onclick = () => mark(tile);
     tile.box.querySelector(".open").onclick = () => enlarge(tile);
     paint(tile, page);
   }
   return page;
+}
+
+async function fetchThumbnail(tile, page) {
+  const blob = await fetchPicture(tile.src);
+  tile.image.src = tile.src = blob ? URL.createObjectURL(blob) : "";
+  paint(tile, page);
+  noteSeen();
 }
 
 function paint(tile, page = pages[0]) {
@@ -139,8 +149,7 @@ function noteSeen() {
     const { top, bottom } = sheet.getBoundingClientRect();
     for (const tile of page.tiles) {
       const box = tile.box.getBoundingClientRect();
-      if (tile.src && !tile.image.complete) tile.image.onload = noteSeen;
-      else tile.seen ||= box.top >= top - GAP && box.bottom <= bottom + GAP;
+      if (!tile.src || (tile.image.src && tile.image.complete)) tile.seen ||= box.top >= top - GAP && box.bottom <= bottom + GAP;
     }
     element("onward").lastChild.textContent = page.tiles.every(({ seen }) => seen) ? "Accept the page" : "Show the rest";
   });
@@ -198,7 +207,7 @@ function accept() {
   const answers = answersOn(page);
   note(Object.keys(answers).length < page.tiles.length ? "An image could not be shown, and was not accepted." : "");
   accepted.push(pages.shift());
-  accepted.splice(0, accepted.length - MOST_UNDONE);
+  for (const { tiles } of accepted.splice(0, accepted.length - MOST_UNDONE)) tiles.forEach(({ src }) => URL.revokeObjectURL(src));
   if (!page.accepted) done += Object.keys(answers).length;
   outbox.add({ action: "accept", token: page.token, answers: JSON.stringify(answers), correcting: page.accepted });
   sessionStorage.removeItem(page.token);

@@ -2,7 +2,6 @@
 // the tiles. viewer.js paints them, since it also mixes the channels.
 
 const RETRY_MS = 2000;
-const LONGEST_WAIT_MS = 3000;
 const MOST_TILES = 80; // that are kept decoded
 // Of the screen's own pixels, to one of a tile. Finer tiles would cost a phone four times the bytes, unseen.
 const LEAST_SCALE = 0.5 / Math.min(devicePixelRatio, 1.5);
@@ -10,7 +9,7 @@ const LEAST_SCALE = 0.5 / Math.min(devicePixelRatio, 1.5);
 const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS));
 
 // A Blob, or null if there is no such picture for this observer. It outlasts a lost connection, and a sign-out.
-async function fetchPicture(url, signal) {
+export async function fetchPicture(url, signal) {
   while (!signal?.aborted) {
     try {
       const response = await fetch(url, { signal, headers: { Accept: "application/json" } });
@@ -24,24 +23,34 @@ async function fetchPicture(url, signal) {
   return null;
 }
 
-// One after another, so that the first to be shown has the line to itself.
-let line = Promise.resolve();
-let wayClear; // settles once the picture on screen is sharp, or has had its time
-export const fetchInTurn = (url) => (line = line.then(() => wayClear).then(() => fetchPicture(url)));
-
-// Later pictures wait for the tiles of the one on screen, until the function that this returns is called.
-export function giveWay() {
-  let clear;
-  wayClear = new Promise((resolve) => setTimeout((clear = resolve), LONGEST_WAIT_MS));
-  return clear;
+// A decoded image, or null if it is broken.
+export async function imageFrom(source) {
+  const src = source instanceof Blob ? URL.createObjectURL(source) : (source ?? "");
+  const image = await decodedOrNull(Object.assign(new Image(), { src }));
+  if (source instanceof Blob) URL.revokeObjectURL(src);
+  return image;
 }
 
+const decodedOrNull = (image) => image.decode().then(() => image, () => null);
+
+// Pictures and overviews come one after another, so that the first to be shown has the line to itself.
+let line = Promise.resolve();
+export function fetchInTurn(url) {
+  const inPage = document.querySelector(`#first-picture[src="${url}"]`);
+  inPage?.remove();
+  return (line = line.then(async () => (inPage && (await decodedOrNull(inPage))) ?? imageFrom(await fetchPicture(url))));
+}
+
+const stepOf = ({ tiles }, level) => (level ? 2 ** (tiles.last_level - level) : tiles.overview_step);
+const overviewWillDo = ({ tiles }, scale) => scale * tiles.overview_step <= 2 * LEAST_SCALE;
+
 // A tile: its channels, its corner in the full picture, and how many of the picture's pixels one of its own spans.
-export async function tileFrom(blob, { tiles, channels, height }, level, column, row) {
-  const step = 2 ** (tiles.last_level - level);
+export async function tileFrom(source, picture, level, column, row) {
+  const { tiles, channels, height } = picture;
+  const step = stepOf(picture, level);
   const [left, top] = [column, row].map((index) => index * tiles.side * step);
-  const whole = await createImageBitmap(blob);
-  const rows = Math.min(tiles.side, Math.ceil((height - top) / step));
+  const whole = await createImageBitmap(source);
+  const rows = Math.min(level ? tiles.side : Infinity, Math.ceil((height - top) / step));
   if (whole.height !== rows * (channels.length || 1)) throw new Error("The study's display has changed.");
   // Cut apart, or one channel would bleed into the next where they are smoothed.
   const planes = await Promise.all(channels.map((_, index) => createImageBitmap(whole, 0, index * rows, whole.width, rows)));
@@ -50,19 +59,24 @@ export async function tileFrom(blob, { tiles, channels, height }, level, column,
 
 const address = (picture, level, column, row) => `${picture.tiles.url}${level}/${column}/${row}`;
 
-// The tiles that a picture needs when it fits the frame, so that it is sharp as soon as it is shown.
-export function fetchAhead(picture, scale) {
-  if (picture.ahead || !scale) return;
-  picture.ahead = new Map();
+// The tiles that a picture needs when it fits the frame, so that it is sharp as soon as it is shown. They come after
+// all overviews, and for as long as `isWanted()`.
+export async function fetchAhead(picture, scale, isWanted) {
+  if (!scale || overviewWillDo(picture, scale)) return;
   const { side, last_level } = picture.tiles;
-  const halvings = Math.max(0, Math.ceil(Math.log2(LEAST_SCALE / scale)));
-  if (halvings >= last_level) return;
-  for (let row = 0; row * side * 2 ** halvings < picture.height; row++) {
-    for (let column = 0; column * side * 2 ** halvings < picture.width; column++) {
-      const url = address(picture, last_level - halvings, column, row);
-      picture.ahead.set(url, fetchInTurn(url));
+  const level = last_level - Math.max(0, Math.ceil(Math.log2(LEAST_SCALE / scale)));
+  const span = side * stepOf(picture, level);
+  const lacking = [];
+  for (let row = 0; level > 0 && row * span < picture.height; row++) {
+    for (let column = 0; column * span < picture.width; column++) lacking.push(address(picture, level, column, row));
+  }
+  async function fetchSome() {
+    while (lacking.length && (await line, isWanted())) {
+      const url = lacking.shift();
+      if (url && !picture.ahead.has(url)) await picture.ahead.set(url, fetchPicture(url)).get(url);
     }
   }
+  await Promise.all([fetchSome(), fetchSome()]); // Two, so that the line is not idle for each round trip.
 }
 
 let library;
@@ -100,7 +114,7 @@ export class Explorer {
       maxTilesPerFrame: 4,
       maxImageCacheCount: MOST_TILES,
       timeout: 24 * 3600 * 1000,
-      minPixelRatio: LEAST_SCALE * devicePixelRatio,
+      minPixelRatio: Infinity, // until #chooseLevels
       maxZoomPixelRatio: mostScale,
       minZoomImageRatio: 1,
       visibilityRatio: 1,
@@ -128,6 +142,7 @@ export class Explorer {
     const { width, height } = this.picture;
     const { clientWidth, clientHeight } = this.element;
     if (!clientWidth) return;
+    this.#chooseLevels(scale);
     viewport.resize(new OpenSeadragon.Point(clientWidth, clientHeight), false);
     viewport.zoomTo((scale * width) / clientWidth, null, true);
     viewport.panTo(new OpenSeadragon.Point(0.5 + x / width, (height / 2 + y) / width), true);
@@ -144,14 +159,26 @@ export class Explorer {
     const { level, x, y } = job.tile;
     const { picture } = this;
     try {
-      const blob = level && (await (picture.ahead?.get(job.src) ?? fetchPicture(job.src, this.#stop.signal)));
-      const tile = level ? await tileFrom(blob, picture, level, x, y) : picture.overview;
+      let tile = picture.overview;
+      if (stepOf(picture, level) < tile.step) {
+        if (!picture.ahead.has(job.src)) await picture.next?.fetched; // An answer must find the next image there.
+        tile = await tileFrom(await (picture.ahead.get(job.src) ?? fetchPicture(job.src, this.#stop.signal)), picture, level, x, y);
+      }
       if (this.#isOpen) job.finish({ ...tile }, null, "planes");
     } catch (error) {
       if (!this.#isOpen) return;
       this.#become("failed");
       job.fail(error.message, null);
     }
+  }
+
+  // OpenSeadragon takes the overview for a half of level 1, but it may be finer than that.
+  #chooseLevels(scale) {
+    const image = this.viewer.world.getItemAt(0);
+    const least = overviewWillDo(this.picture, scale) ? Infinity : LEAST_SCALE * devicePixelRatio;
+    if (image.minPixelRatio === least) return;
+    image.minPixelRatio = least;
+    this.viewer.forceRedraw();
   }
 
   #become(state) {
@@ -163,11 +190,12 @@ export class Explorer {
 
   #onDraw(tiles) {
     if (!this.#isOpen) return;
-    this.tiles = tiles.sort((one, other) => other.step - one.step);
+    this.tiles = tiles.filter(({ step }) => step < this.picture.overview.step).sort((one, other) => other.step - one.step);
     const { viewport } = this.viewer;
     const { width, height } = this.picture;
     const centre = viewport.getCenter(true);
     const scale = (viewport.getZoom(true) * viewport.getContainerSize().x) / width;
+    this.#chooseLevels(scale);
     this.page.onDraw(scale, (centre.x - 0.5) * width, centre.y * width - height / 2);
   }
 }

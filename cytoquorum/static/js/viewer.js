@@ -1,6 +1,6 @@
 // Shows one picture at a time: the composite, and beside it each channel in grey. The page's script decides which.
 
-import { Explorer, fetchAhead, fetchInTurn, giveWay, loadLibrary, tileFrom } from "./tiles.js";
+import { Explorer, fetchAhead, fetchInTurn, imageFrom, loadLibrary, tileFrom } from "./tiles.js";
 
 const element = (id) => document.getElementById(id);
 const CHANNEL_KEYS = "qwert";
@@ -15,26 +15,22 @@ let view = null; // { picture, zoom, x, y, gain, off }
 let changed = false;
 let safePalette = Boolean(element("palette")) && localStorage.getItem(PALETTE_KEY) === "on";
 let explorer = null; // pans and zooms a large picture, once its library has come
-let clearWay = null;
 let lastPrepared = null;
 
 // Fetch and decode ahead of time, so that showing costs one frame.
 export function prepare(picture) {
-  const prepared = { ...picture };
+  const prepared = { ...picture, ahead: new Map() };
   if (lastPrepared) lastPrepared.next = prepared;
   lastPrepared = prepared;
   return decoded(prepared);
 }
 
 async function decoded(picture) {
-  const isAddress = picture.src.startsWith("/");
-  const blob = isAddress && (await fetchInTurn(picture.src));
-  const src = blob ? URL.createObjectURL(blob) : isAddress ? "" : picture.src;
-  const image = Object.assign(new Image(), { src, alt: "The image to label", draggable: false });
-  let broken = await image.decode().then(() => false, () => true);
-  if (blob) URL.revokeObjectURL(src);
+  picture.fetched = picture.src.startsWith("/") ? fetchInTurn(picture.src) : imageFrom(picture.src);
+  const image = Object.assign((await picture.fetched) ?? new Image(), { alt: "The image to label", draggable: false, hidden: false });
+  let broken = !image.naturalWidth;
   if (picture.tiles && !broken) {
-    picture.overview = await tileFrom(blob, picture, 0, 0, 0).catch(() => null);
+    picture.overview = await tileFrom(image, picture, 0, 0, 0).catch(() => null);
     broken = !picture.overview;
   }
   if (broken) Object.assign(picture, { tiles: null, channels: [], um: null });
@@ -49,10 +45,14 @@ export function show(prepared) {
   changed = false;
   explorer?.close();
   explorer = null;
-  clearWay?.();
   draw();
   if (prepared.tiles) explore(prepared);
-  else if (prepared.next?.tiles) requestAnimationFrame(() => fetchAhead(prepared.next, fit(prepared.next)));
+  else requestAnimationFrame(() => sharpenNext(prepared));
+}
+
+function sharpenNext(picture) {
+  const isWanted = () => picture === cutout && explorer?.state !== "loading";
+  if (picture.next?.tiles) fetchAhead(picture.next, fit(picture.next), isWanted);
 }
 
 const standardView = () => ({ picture: cutout, zoom: 1, x: 0, y: 0, gain: 1, off: new Set() });
@@ -61,7 +61,7 @@ const standardView = () => ({ picture: cutout, zoom: 1, x: 0, y: 0, gain: 1, off
 const fit = ({ width, height }) => Math.min(element("frame").clientWidth / width, element("frame").clientHeight / height);
 
 async function explore(picture) {
-  clearWay = giveWay();
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))); // The overview is painted first.
   await loadLibrary(element("viewer").dataset.library);
   if (picture !== cutout || explorer) return;
   explorer = new Explorer(element("gestures"), picture, MOST_ZOOM, {
@@ -71,10 +71,7 @@ async function explore(picture) {
       Object.assign(view, { zoom: snapped(scale / fit(picture)), x, y });
       draw();
     },
-    onSharp() {
-      clearWay();
-      if (picture.next?.tiles) fetchAhead(picture.next, fit(picture.next));
-    },
+    onSharp: () => sharpenNext(picture),
   });
 }
 

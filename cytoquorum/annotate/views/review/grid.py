@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from cytoquorum.analysis.cutouts import review as science
 from cytoquorum.analysis.cutouts.names import MODEL_NAMES
+from cytoquorum.analysis.errors import InputError
 from cytoquorum.annotate.classifiers import patients, suggesting
 from cytoquorum.annotate.items import pictures
 from cytoquorum.annotate.labelling import grid
@@ -86,6 +87,14 @@ def act(request: Request, reviewer: Reviewer, pk: int) -> HttpResponse:
 def _shown_tile(reviewer: Reviewer, pk: int, tile: int) -> Tile:
     review = get_object_or_404(_reviews(reviewer), pk=pk)
     return get_object_or_404(grid.showable(review), pk=tile, page__seen_by=reviewer)
+
+
+@for_reviewers
+def small(request: Request, reviewer: Reviewer, pk: int, tile: int) -> HttpResponse:
+    try:
+        return thumbnail(reviewer.study, grid.image_of(_shown_tile(reviewer, pk, tile)).file)
+    except (InputError, FileNotFoundError):
+        raise Http404 from None
 
 
 @for_reviewers
@@ -167,6 +176,7 @@ urlpatterns = [
     path("", assigned, name="reviews"),
     path("<int:pk>/", show, name="grid"),
     path("<int:pk>/answer/", act, name="grid-answer"),
+    path("<int:pk>/thumbnails/<int:tile>", small, name="grid-thumbnail"),
     path("<int:pk>/images/<int:tile>/", large, name="grid-image"),
     path(f"<int:pk>/images/<int:tile>/tiles/{TILE}", large_part, name="grid-tile"),
     path("<int:pk>/surroundings/", surroundings, name="grid-surroundings"),
