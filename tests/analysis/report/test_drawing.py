@@ -17,7 +17,8 @@ def chart_of(text, first=lambda: None):
 
 
 @pytest.mark.parametrize("elsewhere", [lambda: None, lambda: 1 / 0, lambda: time.sleep(60)])
-def test_the_files_are_the_same_whatever_becomes_of_the_second_process(elsewhere):
+def test_the_files_are_the_same_whatever_becomes_of_the_second_process(elsewhere, monkeypatch):
+    monkeypatch.setattr(two_cores, "PATIENCE_SECONDS", 0.2)
     here, children = os.getpid(), psutil.Process().children()
     wanted = [(chart_of(str(number), lambda: os.getpid() == here or elsewhere()), KINDS) for number in range(3)]
     with two_cores.drawn(wanted) as drawn:
