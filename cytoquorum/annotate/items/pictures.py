@@ -73,12 +73,11 @@ def thumbnail(study: Study, file: str, side: int = THUMBNAIL_SIDE) -> bytes:
 
 
 def example(file: str, whole: bool) -> bytes:
-    """An example is stored as it is shown. Unless it is wanted `whole`, it comes as a thumbnail."""
-    if not whole:
+    """An example is stored as it is shown. A large one comes as a thumbnail, unless it is wanted `whole`."""
+    if is_large(file) and not whole:
         return _thumbnail(file, None, THUMBNAIL_SIDE)
-    with _large_thumbnail:
-        pixels = load_image(file).pixels
-        return tiles.jpeg_bytes(pixels) if max(pixels.shape) > tiles.LONGEST_LOSSLESS else png_bytes(pixels)
+    pixels = load_image(file).pixels
+    return tiles.jpeg_bytes(pixels) if max(pixels.shape) > tiles.LONGEST_LOSSLESS else png_bytes(pixels)
 
 
 @functools.lru_cache(maxsize=10_000)
