@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 IMAGE_ENDING = re.compile(r"(\.ome)?\.(png|jpe?g|tiff?|bmp|gif|webp|stk|lsm|czi|nd2)$", re.IGNORECASE)
+ID_ENDING = re.compile(r"[ _-]?(ID|Id)$|[ _-](?i:id|name|number)$")  # of a column's heading
 # How R, pandas, SPSS, databases and spreadsheets in any language write a cell that has no value.
 NO_VALUE = re.compile(r"(?i:|na|n/a|n\.a\.?|nan|<na>|#n/?[adv]|#\S+[!?]|err:\d{3})|NULL|\\N|\.")
 
@@ -101,3 +102,19 @@ def _match_alike(names: list[_Path], files: list[_Path], exact: dict[str, str]) 
         if len(fits) == 1:
             claims[fits[0].text].append(name)
     return {claimants[0].text: file for file, claimants in claims.items() if len(claimants) == 1}
+
+
+def group_column(rows: Sequence[tuple[str, Mapping[str, str]]]) -> str:
+    """The column that images' groups came from, given each one's group and its row in a table of images.
+
+    A row keeps all its columns, except one that is called "group".
+    """
+    for column in rows[0][1] if rows else ():
+        if all(label_key(row.get(column, "")) == label_key(group) for group, row in rows):
+            return column
+    return "group"
+
+
+def group_word(rows: Sequence[tuple[str, Mapping[str, str]]]) -> str:
+    """What sentences call one of those groups, such as "slide" for a column "Slide ID"."""
+    return ID_ENDING.sub("", group_column(rows)).replace("_", " ").lower() or "group"

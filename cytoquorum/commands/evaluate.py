@@ -136,7 +136,7 @@ def read_study(
     from cytoquorum.analysis.cutouts.measuring import choose_recipe, measure
     from cytoquorum.analysis.cutouts.study import Panel, gather
     from cytoquorum.analysis.imaging.folders import open_folder
-    from cytoquorum.analysis.names import match_names
+    from cytoquorum.analysis.names import group_word, match_names
     from cytoquorum.analysis.results import analyze_votes
     from cytoquorum.analysis.wording import quoted_list
 
@@ -169,6 +169,7 @@ def read_study(
             analysis.final,
             alpha=settings.alpha,
             groups=[""] * len(groups) if random_folds else groups,
+            group_word=group_word([(info.group, info.columns) for info in listed if info and info.group]),
             positive=settings.positive,
             planned=settings.planned,
         )

@@ -71,6 +71,7 @@ def command(
     from cytoquorum.analysis.cutouts.measuring import measure
     from cytoquorum.analysis.cutouts.model import load_model
     from cytoquorum.analysis.imaging.folders import open_folder
+    from cytoquorum.analysis.names import group_word
     from cytoquorum.analysis.tables import csv_bytes, read_table
     from cytoquorum.analysis.votes.items import read_truth
 
@@ -139,7 +140,8 @@ def command(
     if as_json:
         print_json(result)
         return
-    print_table(table[0], shown)
+    word = group_word([(info.group, info.columns) for info in details if info and info.group])
+    print_table([word, *table[0][1:]], shown)
     for note in measured.notes:
         click.echo(note, err=True)
     click.echo(f"\nEach image's label is in {out}.\n{last_line}")

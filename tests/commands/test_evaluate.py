@@ -48,6 +48,7 @@ def test_evaluate_scores_the_consensus_set_and_writes_its_files(data, evaluated)
     assert [evaluated[key] for key in ("items", "features", "groups", "positive")] == [36, "default", 7, "cross"]
     assert all(evaluated["models"][name][figure] == 1 for name in ("rf", "svm") for figure in FIGURES)
     assert [observer["accuracy"] for observer in evaluated["observers"]] == [0.75, 1, 1, 1, 1]
+    assert evaluated["group_word"] == "slide"
     assert evaluated["commonest"]["precision"] is None
     written = {path.name for path in (data / "out").iterdir()}
     assert {"model.cytomodel", "held-out.csv", "models-and-observers.svg", "roc.png", "features.csv"} <= written

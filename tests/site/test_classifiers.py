@@ -75,11 +75,28 @@ def test_models_retrain_when_votes_change_and_measure_each_cutout_once(coordinat
     assert model.about["votes_revision"] == latest.training(study).revision
 
 
-def test_the_page_says_what_is_missing(coordinator, signed_in):
-    shapes_study(coordinator, items=9)
+def test_the_page_says_what_is_missing_and_no_longer_once_training_has_begun(coordinator, signed_in, monkeypatch):
+    study = shapes_study(coordinator, items=15)
+    study.items.update(group="A", columns={"Slide ID": "A"})
+    cross = study.items.get(name="cell_0.png")
+    details.exclude(item=cross, by=coordinator, reason="Out of focus")
     catch_up()
-    assert "“cross” has 3 and needs 2 more" in signed_in.get(PAGE).text
+    page = signed_in.get(PAGE).text
+    assert "“cross” has 4 and needs 1 more" in page and "At the last look" not in page
     assert signed_in.get(f"{PAGE}download/rf/").status_code == 400
+
+    details.include(item=cross, by=coordinator)
+    assert "At the last look" in signed_in.get(PAGE).text
+    meanwhile, cross_validate = [], cutout_study.cross_validate
+
+    def looking(*given, **options):
+        meanwhile.append(signed_in.get(PAGE).text)
+        return cross_validate(*given, **options)
+
+    monkeypatch.setattr(cutout_study, "cross_validate", looking)
+    catch_up()
+    assert "Retraining the models" in meanwhile[0] and "needs 1 more" not in meanwhile[0]
+    assert "All tested images are of one slide" in signed_in.get(PAGE).text
 
 
 def test_a_page_that_waits_for_the_first_model_is_loaded_again_for_its_new_tabs(coordinator, signed_in):

@@ -6,6 +6,7 @@ import sys
 import threading
 from datetime import timedelta
 
+import pytest
 from django.contrib.sessions.models import Session
 from django.db import connection
 from django.utils import timezone
@@ -26,7 +27,7 @@ def attempt(job, progress, *, crashes=0, refuse=False, cancel=False, full=False,
     if full:
         raise OSError(errno.ENOSPC, "No space left on device")
     if stop:
-        worker.put_back()
+        worker.put_back(and_then=sys.exit)
     if cancel:
         jobs.cancel(job=job)
         progress("Working", 1, 2)
@@ -78,10 +79,10 @@ def test_a_full_disk_fails_a_job_at_once_in_plain_words(study):
     assert (job.state, job.attempts, job.error) == ("failed", 1, outages.FULL)
 
 
-def test_a_job_that_is_put_back_uses_up_no_attempt(study, monkeypatch):
-    monkeypatch.setattr(worker, "_claiming", threading.Lock())
+def test_a_job_that_is_put_back_uses_up_no_attempt(study):
     job = attempt.enqueue(study, stop=True)
-    worker.run_next()
+    with pytest.raises(SystemExit):
+        worker.run_next()
     job.refresh_from_db()
     assert (job.state, job.attempts, job.result) == ("waiting", 0, None)
 

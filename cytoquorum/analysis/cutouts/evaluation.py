@@ -13,7 +13,7 @@ from cytoquorum.analysis.cutouts.features import Recipe
 from cytoquorum.analysis.cutouts.labelled import FEWEST_ITEMS, Labelled
 from cytoquorum.analysis.cutouts.names import MODEL_NAMES
 from cytoquorum.analysis.cutouts.summaries import Scored, Summary
-from cytoquorum.analysis.cutouts.svm import LANDMARKS, MOST_EXACT_ITEMS
+from cytoquorum.analysis.cutouts.svm import MOST_EXACT_ITEMS
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress, silent
 from cytoquorum.analysis.splits import assign_folds, splits
@@ -65,6 +65,7 @@ def describe(recipe: Recipe, labelled: Labelled, positive: int | None, seed: int
         "positive": None if positive is None else labelled.labels[positive],
         "set": labelled.set_name,
         "groups": len(np.unique(labelled.groups)) if labelled.grouped else None,
+        "group_word": labelled.group_word,
         "seed": seed,
         "notes": list(labelled.notes),
     }
@@ -95,7 +96,7 @@ def cross_validate(
     chosen = {name: learn for name, learn in learners(recipe, rows, seed).items() if name in (models or [name])}
     folds = list(splits(assign_folds(labelled.agreed, labelled.groups, FOLDS, seed)))
     if not all(labelled.known[train].any() for train, _ in folds):
-        raise InputError("The agreed images come from too few groups to test a model on another group.")
+        raise InputError(f"The agreed images come from too few {labelled.group_word}s to test a model on another.")
     positive_label = positive_index(labelled, positive)
     truth = labelled.agreed if tested is None else np.where(tested, labelled.agreed, NO_LABEL)
     scored, notes = _scored(replace(labelled, agreed=truth), fair)
@@ -130,7 +131,7 @@ def cross_validate(
     summary["notes"] += notes
     if not paper and (len(labelled) if all_votes else labelled.counts.sum()) > MOST_EXACT_ITEMS:
         summary["notes"].append(
-            f"With over {MOST_EXACT_ITEMS:,} images the SVM's kernel is approximated from {LANDMARKS:,} of them."
+            f"With over {MOST_EXACT_ITEMS:,} images the SVM's kernel is approximated from a sample of them."
         )
     return Evaluation(summary, answers)
 

@@ -90,7 +90,9 @@ def label_noise(
             f"{2 * FEWEST_ITEMS} images on which observers differ. There are {len(certain)} and {len(uncertain)}."
         )
     if min(len(np.unique(labelled.groups[part])) for part in (certain, uncertain)) < 3:
-        raise InputError("The label-noise experiment needs unanimous and uncertain images from at least 3 groups.")
+        raise InputError(
+            f"The label-noise experiment needs unanimous and uncertain images from at least 3 {labelled.group_word}s."
+        )
 
     chosen, positive_label = chosen or _forest_and_svm(recipe, rows, seed), positive_index(labelled, positive)
     runs = [(level, n) for level in range(3) for n in range(repetitions if level else max(repetitions // 5, 1))]

@@ -22,6 +22,7 @@ class Labelled:
     agreed: NDArray[np.int64]  # a label's index, or NO_LABEL
     groups: NDArray[np.int64]  # items with the same number stay in one fold
     set_name: str = "consensus"  # what "agreed" means here
+    group_word: str = "group"  # what sentences call a group, such as "patient"
     notes: list[str] = field(default_factory=list)  # what a reader of the scores should know
 
     def __len__(self) -> int:
@@ -107,7 +108,12 @@ def set_words(set_name: str) -> str:
 
 
 def prepare(
-    labels: Sequence[str], tallies: NDArray[np.int64], agreed: NDArray[np.int64], groups: Sequence[str], set_name: str
+    labels: Sequence[str],
+    tallies: NDArray[np.int64],
+    agreed: NDArray[np.int64],
+    groups: Sequence[str],
+    set_name: str,
+    group_word: str = "group",
 ) -> tuple[NDArray[np.int64], Labelled]:
     """The rows that models can use, and what is known of them. Labels with too few agreed items are left out.
 
@@ -129,10 +135,13 @@ def prepare(
     group = np.array([numbers.setdefault(groups[row] or row, len(numbers)) for row in rows.tolist()], np.int64)
     if len(np.unique(group[renumbered != NO_LABEL])) == 1:
         group = np.arange(len(rows))
-        notes.append("All tested images are of one group, so the folds are random. Expect less on another group.")
+        notes.append(
+            f"All tested images are of one {group_word}, so the folds are random. Expect less on another {group_word}."
+        )
     notes += [
-        f"All {set_words(set_name)} of “{name}” are of one group, so a model that is tested on them has seen none."
+        f"All {set_words(set_name)} of “{name}” are of one {group_word}, "
+        "so a model that is tested on them has seen none."
         for label, name in enumerate(names)
         if len(np.unique(group[renumbered == label])) == 1
     ]
-    return rows, Labelled(names, tallies[rows][:, kept], renumbered, group, set_name, notes)
+    return rows, Labelled(names, tallies[rows][:, kept], renumbered, group, set_name, group_word, notes)

@@ -41,6 +41,7 @@ class Panel:
     set_name: str
     agreed: NDArray[np.int64]
     groups: Sequence[str]
+    group_word: str
     positive: str | None
     any_provisional: bool  # some of `agreed` could still change
     final: FinalLabels
@@ -56,6 +57,7 @@ class Panel:
         *,
         alpha: float,
         groups: Sequence[str],
+        group_word: str = "group",
         positive: str | None = None,
         planned: int | None = None,
     ) -> "Panel":
@@ -67,7 +69,7 @@ class Panel:
             "majority": np.where(consensus.votes >= 2, consensus.majority, NO_LABEL),
             "unanimous": consensus.unanimous,
         }
-        return cls(table, alpha, set_name, agreed, groups, positive, any_provisional, final, others)
+        return cls(table, alpha, set_name, agreed, groups, group_word, positive, any_provisional, final, others)
 
     def tallies(self) -> NDArray[np.int64]:
         """What the models learn from: the votes, and a reviewer's final label as one more."""
@@ -118,7 +120,9 @@ def gather(
         if missing := what_is_missing(panel.table.labels, panel.agreed[items], panel.set_name):
             raise InputError(missing)
         groups = [panel.groups[item] for item in items.tolist()]
-        return prepare(panel.table.labels, tallies[items], panel.agreed[items], groups, panel.set_name)
+        return prepare(
+            panel.table.labels, tallies[items], panel.agreed[items], groups, panel.set_name, panel.group_word
+        )
 
     items = np.flatnonzero(tallies.any(axis=1) & (True if among is None else among))
     kept, labelled = usable(items)

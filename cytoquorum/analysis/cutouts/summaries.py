@@ -60,6 +60,7 @@ class Summary(TypedDict, total=False):
     positive: str | None
     set: str
     groups: int | None
+    group_word: str
     seed: int
     notes: list[str]
     items: int

@@ -14,8 +14,9 @@ from cytoquorum.analysis.cutouts.folds import inner_splits
 from cytoquorum.analysis.cutouts.labelled import Labelled
 from cytoquorum.analysis.kernels import Kernel, rbf
 
-MOST_EXACT_ITEMS = 5000  # above this the kernel is approximated
-LANDMARKS = 1000
+MOST_EXACT_ITEMS = 2500  # whose kernel can take 200 MB. Above this it is approximated, from landmarks.
+ITEMS_PER_LANDMARK, MOST_LANDMARKS = 8, 1000
+MANY_ITEMS = 5000  # may be look-alikes
 TUNING_ITEMS = 1500
 CALIBRATION_ITEMS = 5000
 FURTHEST = 4  # standard deviations at which a feature is cut off, so that one wild value cannot swamp the rest
@@ -25,6 +26,7 @@ class Setting(NamedTuple):
     gamma: float
     cost: float
     focused: bool  # features count by their correlation with the votes, for when only a few of them matter
+    landmarks: int = 0  # none for the exact kernel. The inner folds follow the whole set, whose scores they calibrate.
 
 
 SETTINGS = (Setting(0.25, 1.5, False), Setting(0.25, 10, False), Setting(0.25, 4, True))
@@ -77,8 +79,9 @@ def _for_more_items(tuned: Setting, items: int) -> list[Setting]:
     folds tell which a large set has.
     """
     growth = items / TUNING_ITEMS
-    powers = (0.5, 1) if items > MOST_EXACT_ITEMS else (0.5,)
-    return [tuned._replace(cost=tuned.cost / growth**power) for power in powers]
+    powers = (0.5, 1) if items > MANY_ITEMS else (0.5,)
+    landmarks = min(items // ITEMS_PER_LANDMARK, MOST_LANDMARKS) if items > MOST_EXACT_ITEMS else 0
+    return [tuned._replace(cost=tuned.cost / growth**power, landmarks=landmarks) for power in powers]
 
 
 def _best(trials: dict[Setting, NDArray[np.float64]], labelled: Labelled) -> Setting:
@@ -121,10 +124,10 @@ def _fit(rows: NDArray, labelled: Labelled, setting: Setting, seed: int) -> Mach
     two = weights.shape[1] == 2
     for_label = weights[:, :1] if two else weights
     against = np.maximum(weights.sum(axis=1, keepdims=True) - for_label, 0)
-    if len(rows) <= MOST_EXACT_ITEMS:
+    if not setting.landmarks:
         vectors, coefficients, bias = _exact(placed, for_label, against, setting.cost)
     else:
-        vectors = placed[labelled.sample(LANDMARKS, seed)]
+        vectors = placed[labelled.sample(setting.landmarks, seed)]
         coefficients, bias = _approximate(placed, vectors, for_label, against, setting.cost)
     if two:
         coefficients, bias = np.hstack([coefficients, -coefficients]), np.hstack([bias, -bias])
@@ -152,7 +155,7 @@ def _exact(placed: NDArray, for_label: NDArray, against: NDArray, cost: float) -
 
 
 def _between(kernel: NDArray, items: NDArray) -> NDArray[np.float64]:
-    """The kernel of these items, in the precision that SVC needs. Row by row, since a copy may take 400 MB."""
+    """The kernel of these items, in the precision that SVC needs. Row by row, to make no second copy."""
     part = np.empty((len(items), len(items)))
     for place, item in enumerate(items):
         part[place] = kernel[item].take(items)
@@ -162,7 +165,11 @@ def _between(kernel: NDArray, items: NDArray) -> NDArray[np.float64]:
 def _approximate(
     placed: NDArray, landmarks: NDArray, for_label: NDArray, against: NDArray, cost: float
 ) -> tuple[NDArray, NDArray]:
-    """A linear SVM with the squared hinge loss. At this many coordinates, Newton's method would be too slow."""
+    """A linear SVM with the squared hinge loss, for all labels at once.
+
+    The pixels' `linear_svm` minimises the same loss by Newton's method, which takes 40 times as long at a thousand
+    coordinates. This solver would do for their few dozen, but loading it would slow `segment` by a third of a second.
+    """
     columns, whiten = Kernel(landmarks, 1.0).nystrom(placed.T, smallest=1e-3)
     mapped = columns.T
     # Centred and scaled directions let the solver finish in a few dozen steps.

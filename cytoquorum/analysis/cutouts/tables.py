@@ -117,7 +117,8 @@ def group_counts(labels: Sequence[str], answers: Iterable[tuple[str, int, int]])
 
 def method(summary: Summary) -> str:
     """What was tested, and how, in a few sentences."""
-    folds = f"keep each of the {summary['groups']:,} groups whole" if summary["groups"] else "are random"
+    word = summary.get("group_word", "group")  # which a summary from 0.1.0 lacks
+    folds = f"keep each of the {summary['groups']:,} {word}s whole" if summary["groups"] else "are random"
     if summary["experiment"] == "consensus":
         words, share = summary["set_words"], summary["items"] / summary["voted_items"]
         text = (

@@ -81,6 +81,7 @@ class Material:
             self.count.final_labels,
             alpha=self.study.alpha,
             groups=self.count.groups,
+            group_word=self.study.group_word,
             positive=next((label.name for label in self.count.votes.labels if label.positive), None),
             planned=self.count.votes.planned,
         )

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,9 +28,9 @@ if TYPE_CHECKING:
     from cytoquorum.analysis.cutouts.study import TrainingData
     from cytoquorum.annotate.classifiers.features import Material
 
-DEBOUNCE_SECONDS = 3
-REST = 3  # after a training, wait this many times as long as it took,
-LONGEST_REST_SECONDS = 20  # but the first one also measures every image, and says little about the next
+DEBOUNCE_SECONDS = 1
+# After a training, the next waits this many times as long as it took, within these limits.
+REST, SHORTEST_REST_SECONDS, LONGEST_REST_SECONDS = 3, 2, 20
 MOST_SECOND_LOOKS = 200
 
 
@@ -52,34 +52,35 @@ def choose_training_votes(*, study: Study, by: User | None, all_votes: bool) -> 
 
 @task("models.retrain", Queue.MODELS, "Retraining the models", keep=False)
 def retrain(job: Job, progress: Progress) -> None:
-    started = time.monotonic()
     with writing():
         state, _ = Retraining.objects.get_or_create(study=job.study)
     try:
-        _retrain(job.study, state.all_votes, progress)
-        missing = ""
+        seconds, missing = _retrain(job.study, state.all_votes, progress), ""
     except InputError as error:
-        missing = str(error)
+        seconds, missing = 0.0, str(error)
+    rest = timedelta(seconds=min(SHORTEST_REST_SECONDS + REST * seconds, LONGEST_REST_SECONDS))
     with writing():
-        Retraining.objects.filter(pk=state.pk).update(missing=missing, due=_after_rest(started))
+        Retraining.objects.filter(pk=state.pk).update(missing=missing, due=timezone.now() + rest)
 
 
-def _after_rest(started: float) -> datetime:
-    return timezone.now() + timedelta(seconds=min(REST * (time.monotonic() - started), LONGEST_REST_SECONDS))
-
-
-def _retrain(study: Study, all_votes: bool, progress: Progress) -> None:
+def _retrain(study: Study, all_votes: bool, progress: Progress) -> float:
+    """Returns the seconds of the work that recurs, which loading libraries and measuring images do not."""
     from cytoquorum.analysis.cutouts.scores import named
     from cytoquorum.analysis.cutouts.study import consensus_experiment
     from cytoquorum.annotate.classifiers.features import Material
 
     progress("Reading the votes", 0, 0)
+    started = time.monotonic()
     material = Material(study)
+    with writing():  # what was missing last time no longer is
+        Retraining.objects.filter(study=study).update(missing="")
     inputs = material.digest(all_votes)
     before = latest.training(study)
     if before and before.inputs == inputs:
-        return
+        return time.monotonic() - started
+    measuring = time.monotonic()
     data = material.training_data("default", progress)
+    started += time.monotonic() - measuring
     evaluation = consensus_experiment(data, all_votes=all_votes, models=("rf", "svm"), progress=progress)
     progress("Training on all images", 0, 0)
     folder = _store_models(material, data, evaluation)
@@ -100,6 +101,7 @@ def _retrain(study: Study, all_votes: bool, progress: Progress) -> None:
         Retraining.objects.filter(study=study).update(revision=material.study.revision + 1)
     if before:
         _retire(before, summary["items"])
+    return time.monotonic() - started
 
 
 def _store_models(material: "Material", data: "TrainingData", evaluation: "Evaluation") -> str:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NoReturn
 
 from django import db
 from django.db import connection
@@ -92,11 +92,14 @@ def run_next(queues: Sequence[str] = Queue.values, *, early: bool = False) -> bo
     return True
 
 
-def put_back() -> None:
-    """For a process that is about to end: another worker may start its job at once, and no attempt is used up."""
-    _claiming.acquire()  # for good
-    for job in _in_hand:
-        _update(job, state=Job.State.WAITING, attempts=F("attempts") - 1, step="", done=0)
+def put_back(*, and_then: Callable[[], NoReturn]) -> NoReturn:
+    """Another worker may start this process's job at once, and no attempt is used up. `and_then` ends the process."""
+    with _claiming:  # so that it takes no other job meanwhile
+        try:
+            for job in _in_hand:
+                _update(job, state=Job.State.WAITING, attempts=F("attempts") - 1, step="", done=0)
+        finally:
+            and_then()
 
 
 def recover_lapsed_jobs() -> None:

@@ -35,16 +35,14 @@ def run(queue: Queue, *, supervised: bool) -> NoReturn:
     else:
         os.nice(NICENESS[queue])
     tidying = _own_temporary_folder()
-    # A worker ends abruptly, and joblib's tracker then clears up after its processes. That is no cause for a warning.
-    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+
+    def leave() -> NoReturn:
+        tidying.close()
+        os._exit(0)
 
     def stop_after(waiting: Callable[[], object]) -> NoReturn:
         waiting()
-        try:
-            worker.put_back()
-        finally:
-            tidying.close()
-            os._exit(0)
+        worker.put_back(and_then=leave)
 
     # A signal handler would not run until a library call returns, which may take minutes. A thread wakes at once.
     signalled, signals = socket.socketpair()

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.folders import folder_of
-from cytoquorum.analysis.names import label_key
+from cytoquorum.analysis.names import group_column
 from cytoquorum.analysis.progress import Progress, silent
 from cytoquorum.analysis.votes.items import ItemInfo
 from cytoquorum.analysis.wording import counted
@@ -78,16 +78,8 @@ def describe_items(
         unknown=[name for name in match.new if name not in match.ambiguous],
         ambiguous=list(match.ambiguous),
         groups=len({info.group for info in grouped}),
-        group_column=_group_column(grouped),
+        group_column=group_column([(info.group, info.columns) for info in grouped]),
     )
-
-
-def _group_column(grouped: list[ItemInfo]) -> str:
-    """The column that the groups came from. A row keeps all its columns, except one that is called "group"."""
-    for column in grouped[0].columns if grouped else ():
-        if all(label_key(info.columns.get(column, "")) == label_key(info.group) for info in grouped):
-            return column
-    return "group"
 
 
 def group_by_folder(*, study: Study, added: Collection[str]) -> int:

@@ -1,13 +1,12 @@
 """A study: its plan, instructions, coordinators and log."""
 
-import re
 from functools import cached_property
 from typing import ClassVar
 
 from django.db import models
 from django.db.models import Q
 
-from cytoquorum.analysis.names import label_key
+from cytoquorum.analysis.names import group_word
 from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.questions import Label, Question
 
@@ -18,9 +17,6 @@ CONSENSUS_ALONE = "consensus"
 class LiveStudies(models.Manager["Study"]):
     def get_queryset(self) -> models.QuerySet["Study"]:
         return super().get_queryset().filter(deleted_at=None)
-
-
-ID_ENDING = re.compile(r"[ _-]?(ID|Id)$|[ _-](?i:id|name|number)$")  # of a column's heading
 
 
 class Study(models.Model):
@@ -82,11 +78,7 @@ class Study(models.Model):
     @cached_property
     def group_word(self) -> str:
         """What its table of images calls an image's group, such as "slide" for a column "Slide ID"."""
-        rows = list(self.items.exclude(group="").values_list("group", "columns")[:100])
-        for name in rows[0][1] if rows else ():
-            if all(label_key(columns.get(name, "")) == label_key(group) for group, columns in rows):
-                return ID_ENDING.sub("", name).replace("_", " ").lower() or "group"
-        return "group"
+        return group_word(list(self.items.exclude(group="").values_list("group", "columns")[:100]))
 
     @property
     def main_round(self) -> int:

@@ -76,7 +76,7 @@ def test_calibration_recovers_a_known_curve():
 def test_the_approximate_svm_agrees_with_the_exact_one(monkeypatch, counts):
     (rows, known), new = clouds(counts), clouds(counts, seed=1)[0]
     exact = classifiers.fit_classifier("svm", rows, known)
-    for name, value in {"MOST_EXACT_ITEMS": 150, "LANDMARKS": 80, "TUNING_ITEMS": 100}.items():
+    for name, value in {"MOST_EXACT_ITEMS": 150, "ITEMS_PER_LANDMARK": 5, "TUNING_ITEMS": 100}.items():
         monkeypatch.setattr(svm, name, value)
     approximate = classifiers.fit_classifier("svm", rows, known)
     assert len(approximate.scorer.vectors) == 80

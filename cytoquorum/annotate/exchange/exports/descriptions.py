@@ -171,6 +171,7 @@ def datasheet(contents: Contents, number: int | None) -> str:
         "items": len(contents.item_indices),
         "excluded": sum(bool(item.excluded_reason) for _, item in contents.items()),
         "grouped": any(votes.item_groups),
+        "group": "group" if contents.options.public else study.group_word,  # a public export names no column
         "labels": [label.name for label in votes.labels],
         "questions": contents.stored.questions,
         "rounds": contents.stored.rounds,

@@ -37,14 +37,15 @@ def overview(request: Request, study: Study) -> HttpResponse:
     jobs = [task.jobs(study).last() for task in (training.retrain, latest.draw_charts)]
     if drawing:
         latest.draw_charts.renew(study)
-    shown = trained and latest.charts_key(trained), state.charts.get("key"), state.missing
+    stale = state.revision < study.revision or bool(jobs[0] and jobs[0].active)
+    shown = trained and latest.charts_key(trained), state.charts.get("key"), state.missing, state.missing and stale
     context: dict[str, Any] = {
         "study": study,
         "state": state,
         "trained": trained,
         "drawing": drawing,
         "running": next((job for job in jobs[:1] if job and job.state == Job.State.RUNNING), None),
-        "stale": state.revision < study.revision or bool(jobs[0] and jobs[0].active),
+        "stale": stale,
         "has_material": training_is_possible(study),
         "troubled": [job for job in jobs if job and (job.error or not job.active)],
         "version": files.digest(shown)[:12],
