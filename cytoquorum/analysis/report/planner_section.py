@@ -45,8 +45,13 @@ def _sentences(plan: Plan) -> list[str]:
     if early := plan.early_stopping:
         said.append(
             f"Stopping early ({early.boundary.describe()}) would have taken {early.votes_per_item:.1f} votes an "
-            f"image instead of {early.full_votes_per_item:.1f}, and settled about {early.settled:,.0f} images. All "
-            f"the votes dispute about {early.unconfirmed:,.0f} of those, and settle about {early.missed:,.0f} more."
+            f"image instead of {early.full_votes_per_item:.1f}, and settled about {early.settled:,.0f} images."
+        )
+        said.append(
+            f"With all the votes, about {early.unconfirmed:,.0f} of those are disputed, and about "
+            f"{early.missed:,.0f} others are settled."
+            if round(early.unconfirmed) or round(early.missed)
+            else "All the votes settle the same ones."
         )
     if useful := [step for step in plan.more_votes if step.settled >= 0.5]:
         step = max(useful, key=lambda step: step.settled / step.votes)

@@ -48,7 +48,7 @@ class Question(models.Model):
     def allowed(self) -> str:
         """Which numbers it takes, in words."""
         ends = [f"{word} {end:.15g}" for word, end in (("from", self.minimum), ("to", self.maximum)) if end is not None]
-        span = f"{' '.join(ends)} {self.unit}".strip() if ends else "any number"
+        span = f"{' '.join(ends)} {self.unit}".strip() if ends else "any number" + (self.unit and f" in {self.unit}")
         return f"{span}, in steps of {self.step:.15g}" if self.step else span
 
     @property

@@ -47,7 +47,7 @@ def consequences(study: Study, drafts: Sequence[QuestionDraft]) -> list[Conseque
             found.append(Consequence(f"add {text}", f"Nobody is asked “{text}” about an image that they have done."))
     lead = drafts[lead_of(drafts)]
     if lead.id != stored[lead_of(stored)].id and (study.votes.exists() or study.known_items.exists()):
-        text = f"“{lead.text}” would lead: the dealing and the models would follow it, and today's models are deleted."
+        text = f"“{lead.text}” would lead: the plan and the models would follow it, and today's models are deleted."
         if known := study.known_items.count():
             text += f" The practice and hidden tests lose their {counted(known, 'known answer')}."
         found.append(Consequence(f"lead {lead.text}", text))

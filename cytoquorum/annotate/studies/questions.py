@@ -209,7 +209,7 @@ def check_votes_are_kept(study: Study, drafts: Sequence[QuestionDraft]) -> None:
 def _check_lead(study: Study, was: QuestionDraft, now: QuestionDraft) -> None:
     stops_early = study.mode in Study.STOPS_EARLY
     if stops_early and now.kind == Question.Kind.NUMBER != was.kind:
-        raise InputError("Early stopping needs labels, so a number can't lead. First change “Rule and dealing”.")
+        raise InputError("Early stopping needs labels, so a number can't lead. First change “Rule and workload”.")
     if now.id == was.id:
         return
     if stops_early and study.votes.exists():

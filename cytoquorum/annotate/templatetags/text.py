@@ -1,5 +1,6 @@
 """Filters and tags that every template has."""
 
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,6 +26,12 @@ def _markdown_parser() -> MarkdownIt:
 @register.filter
 def markdown(text: str) -> SafeString:
     return mark_safe(_markdown_parser().render(text))
+
+
+@register.filter
+def under(cells: Sequence[Any], headings: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
+    """A row's last cells, each with its heading, which a phone shows beside it."""
+    return zip(cells, headings[len(headings) - len(cells) :], strict=True)
 
 
 @register.filter

@@ -46,6 +46,10 @@ def _has_votes(study: Study) -> bool:
     return study.votes.exists()
 
 
+def _has_votes_on_labels(study: Study) -> bool:
+    return _has_votes(study) and study.labels.exists()
+
+
 def _may_read_again(study: Study) -> bool:
     return _has_votes(study) or Round.with_tests.filter(study=study).count() > 1
 
@@ -117,7 +121,7 @@ SIDEBAR = {
         Tab("Question and plan", "settings", "guide#design"),
         Tab("Examples", "instructions", "guide#design"),
         Tab("How many?", "size", "methods#planning-a-studys-size"),
-        Tab("Rule and dealing", "crowd", "guide#final-labels"),
+        Tab("Rule and workload", "crowd", "guide#final-labels"),
         Tab("Practice", "practice", CHECKS, lambda study: _has_images(study) and study.labels.exists()),
         Tab("Hidden checks", "checks", CHECKS, _has_images),
         Tab("Rounds", "rounds", "rounds#reading-images-again", _may_read_again),
@@ -141,13 +145,13 @@ SIDEBAR = {
     ],
     "Review": [
         Tab("Gallery", "gallery", "guide#review"),
-        Tab("Adjudication", "adjudication", "guide#adjudication", _has_votes),
+        Tab("Adjudication", "adjudication", "guide#adjudication", _has_votes_on_labels),
         Tab("Grid", "piles", "guide#the-grid", _has_model),
     ],
     "Models": [
         Tab("Scores", "models", MODELS),
         Tab("Samples", "samples", "guide#counting-a-patients-cells", _has_model_or_samples),
-        Tab("Follow-up study", "follow-up", MODELS, lambda study: _has_votes(study) and study.labels.exists()),
+        Tab("Follow-up study", "follow-up", MODELS, _has_votes_on_labels),
         Tab("Experiments", "experiments", MODELS, _has_model),
     ],
     "Pixel classifier": [

@@ -39,13 +39,13 @@ class PracticeForm(EditForm):
 
 class ChecksForm(EditForm):
     test_percent = forms.IntegerField(
-        label="Hidden tests, in % of turns",
+        label="Hidden tests, in % of the images shown",
         help_text=f"A newcomer gets more at first: {ENOUGH} of each label. 0 turns tests off.",
         min_value=0,
         max_value=crowd_options.MOST_PERCENT["test_percent"],
     )
     repeat_percent = forms.IntegerField(
-        label="Hidden repeats, in % of turns",
+        label="Hidden repeats, in % of the images shown",
         help_text=f"An image comes back flipped or rotated, at least {hidden_checks.REPEAT_GAP} images later.",
         min_value=0,
         max_value=crowd_options.MOST_PERCENT["repeat_percent"],

@@ -1,4 +1,4 @@
-"""The page “Rule and dealing”: who sees which image, and what makes a final label."""
+"""The page “Rule and workload”: who sees which image, and what makes a final label."""
 
 import copy
 from typing import Any
@@ -84,7 +84,7 @@ def plan(request: Request, study: Study) -> HttpResponse:
             declared = _as_stored(choice, needed) if choice else None
             crowd_options.change_options(study=study, by=request.user, least_sure_first=data.pop("least_sure_first"))
             crowd_options.set_plan(study=study, by=request.user, rule=declared, **data)
-        messages.success(request, "Saved. Images are dealt, and votes counted, by this plan from now on.")
+        messages.success(request, "Saved. Images are shared out, and votes counted, by this plan from now on.")
         return redirect("crowd", study.slug)
     form, labels, stored = DealingForm(request.GET), study.labels.count(), _dealing(study)
     form.is_valid()
