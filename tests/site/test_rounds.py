@@ -21,7 +21,7 @@ from cytoquorum.annotate.people import members
 from cytoquorum.annotate.results import contributions
 from cytoquorum.annotate.rounds import starting
 from cytoquorum.annotate.studies import design
-from tests.build import make_observer, make_study, memory_file, noise_png, vote_all
+from tests.build import make_observer, make_study, memory_file, noise_png, sign_in, vote_all
 from tests.cutout_build import shapes_study
 from tests.forms import form_with
 from tests.site.test_api import api_of
@@ -275,3 +275,12 @@ def test_rounds_and_tests_through_the_api(study, coordinator):
     [sheet] = api.get("/api/studies/pilot/tests/").json()["results"][0]["sheets"]
     assert (sheet["passed"], sheet["by_label"]) == (True, {"yes": [3, 3]})
     assert send("delete", f"rounds/{test['number']}/").status_code == 400
+
+
+def test_an_observers_total_keeps_what_they_did_in_a_round_that_they_left(client, study):
+    ann = make_observer(study, "ann")
+    vote_all(ann, "yes")
+    round = start(study, ann)
+    vote_all(ann, "no", most=2)
+    starting.set_people(round=round, by=None, people=[])
+    assert sign_in(client, ann.user).get("/observe/pilot/").context["total"] == ann.answered == 8

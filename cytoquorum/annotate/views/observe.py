@@ -16,6 +16,7 @@ from cytoquorum.annotate.models.crowds import Crowd, KnownItem
 from cytoquorum.annotate.models.items import SHOWABLE
 from cytoquorum.annotate.models.observers import Observer
 from cytoquorum.annotate.models.questions import Example, Label, Question
+from cytoquorum.annotate.models.rounds import FIRST_ROUND
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.people import members
 from cytoquorum.annotate.studies import design
@@ -95,10 +96,11 @@ def _turns_in_all(observer: Observer, crowd: Crowd) -> int:
     study = observer.study
     if study.mode != Study.Mode.PANEL and observer.in_first_round:
         return 0
-    rounds = later_rounds.rounds_of(observer)
+    left = sum(later_rounds.left(observer, one) for one in later_rounds.rounds_of(observer))
     if not observer.in_first_round:
-        return observer.answered + sum(later_rounds.left(observer, one) for one in rounds)
-    later = sum(later_rounds.done(observer, one) + later_rounds.left(observer, one) for one in rounds)
+        return observer.answered + left
+    done = observer.votes.standing().exclude(round=FIRST_ROUND)  # also in rounds that they have left
+    later = left + done.values("round", "item").distinct().count()
     practised = practice.items_of(study).count() if observer.practice else practice.items_due(observer)
     return later + round((study.items.filter(SHOWABLE).count() - practised) * (1 + crowd.repeat_percent / 100))
 
