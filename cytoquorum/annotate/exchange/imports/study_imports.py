@@ -43,6 +43,7 @@ from cytoquorum.annotate.models.accounts import User
 from cytoquorum.annotate.models.crowds import Adjudicator, Case, Crowd
 from cytoquorum.annotate.models.items import Flag, Item
 from cytoquorum.annotate.models.observers import Observer
+from cytoquorum.annotate.models.questions import Label
 from cytoquorum.annotate.models.reviews import Review, Tile
 from cytoquorum.annotate.models.studies import CONSENSUS_ALONE, Instructions, Study
 from cytoquorum.annotate.studies import design, limits
@@ -203,14 +204,16 @@ def _add_flags(study: Study, flags: list[tuple[str, str, str]]) -> None:
             Flag.objects.bulk_create(chunk, ignore_conflicts=True)
 
 
-def _add_reviewed(study: Study, reviewed: dict[str, str]) -> None:
+def _add_reviewed(study: Study, reviewed: list[tuple[str, str | None, str]]) -> None:
     """As pages that nobody here has seen. An answer that the study has already stands."""
     if not reviewed:
         return
-    labels, review = dict(study.labels.values_list("name", "id")), suggesting.pile(study, Review.Kind.UNLABELLED)
+    review = suggesting.pile(study, Review.Kind.UNLABELLED)
+    named = Label.objects.filter(question__study=study).values_list("question__name", "name", "id")
+    labels = {(question, name): pk for question, name, pk in named} | {(None, one.name): one.pk for one in study.labels}
     answered = Tile.objects.filter(review__study=study, answered_at__isnull=False, item__isnull=False)
     items = dict(study.items.exclude(pk__in=answered.values("item")).values_list("name", "id"))
-    new = [(items[name], labels[label]) for name, label in reviewed.items() if name in items and label in labels]
+    new = [(items[row[0]], labels[row[1:]]) for row in reviewed if row[0] in items and row[1:] in labels]
     for chunk in in_chunks(new, 500):
         with changing(study):
             same = {"review": review, "page": review.pages.create(), "confidence": 1, "answered_at": timezone.now()}

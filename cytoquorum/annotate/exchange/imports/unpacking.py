@@ -20,7 +20,7 @@ class Unpacked:
     items: list[dict[str, str]]
     flags: list[dict[str, str]]
     adjudications: list[dict[str, str]]
-    reviewed: dict[str, str]  # the final labels that came from a grid, by item
+    reviewed: list[tuple[str, str | None, str]]  # final labels from a grid: item, question if there are several, label
     key: list[dict[str, str]]  # to the pseudonyms of its public exports
     votes: Reading | None
     files: dict[str, File]  # those whose checksum is right, by their place in the export
@@ -45,13 +45,14 @@ def unpack(folder: Folder, progress: Progress = silent) -> Unpacked | None:
         return read_table(files[name].as_source(), is_header=lambda cells: cells[0] == "item")
 
     any_votes = rows("votes.csv").height > 0
-    finals = rows("consensus.csv").to_dicts() if "consensus.csv" in files else []
+    finals = next((rows(name).to_dicts() for name in ("final_labels.csv", "consensus.csv") if name in files), [])
+    reviewed = [row for row in finals if row.get("final_source") == "reviewed"]
     return Unpacked(
         description=description,
         items=rows("items.csv").to_dicts(),
         flags=rows("flags.csv").to_dicts() if "flags.csv" in files else [],
         adjudications=rows("adjudications.csv").to_dicts() if "adjudications.csv" in files else [],
-        reviewed={row["item"]: row["final_label"] for row in finals if row.get("final_source") == "reviewed"},
+        reviewed=[(row["item"], row.get("question"), row["final_label"]) for row in reviewed],
         key=read_table(files["key.csv"].as_source()).to_dicts() if "key.csv" in files else [],
         votes=read_exported(files["votes.csv"].as_source()) if any_votes else None,
         files=files,
