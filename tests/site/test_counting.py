@@ -92,6 +92,8 @@ def test_an_import_shows_while_complete_and_is_final_until_the_plan_rises(single
     assert reasons(single) == []
     single.imports.update(state=Import.State.COMPLETE)
     assert status(single) == "consensus"
+    assert count_votes(load_votes(single)).votes_wanted.tolist() == [0]
+    assert count_votes(load_votes(single), cohorts=["others"]).votes_wanted.tolist() == [5]  # none of them counts
     design.change_settings(study=single, by=None, planned_votes=6)
     assert status(single) == "provisional"
     design.change_settings(study=single, by=None, state="closed")

@@ -119,7 +119,8 @@ class Count:
         if self.votes.study.state == Study.State.CLOSED:
             return np.ones(len(self._items), dtype=bool)
         still_coming = (self.reasons == Reason.COUNTS) & ~self.votes.final
-        imported = (self._for_each_item(self.votes.final) > 0) & (self._for_each_item(still_coming) == 0)
+        heard = (self.reasons == Reason.COUNTS) | (self.reasons == Reason.CANNOT_JUDGE)  # not someone who is left out
+        imported = (self._for_each_item(self.votes.final & heard) > 0) & (self._for_each_item(still_coming) == 0)
         if self.votes.round.number == FIRST_ROUND and (enough := rules.own_plan(self.votes.study)):
             imported |= self._for_each_item((self.reasons == Reason.COUNTS) & ~self.votes.imported) >= enough
         if self.lead:
