@@ -65,7 +65,8 @@ def _spots(shape: tuple[int, ...]) -> list[tuple[Box, np.ndarray, np.ndarray]]:
     rng, tiles = np.random.default_rng(0), boxes(shape, _TILE // 2)
     tiles = [tiles[at] for at in rng.permutation(len(tiles))[:_LOOK_TILES]]
     size = (_LOOK_PIXELS // len(tiles), 2)
-    return [(box, *rng.integers([side.stop - side.start for side in box], size=size).T) for box in tiles]
+    spots = [rng.integers([side.stop - side.start for side in box], size=size) for box in tiles]
+    return [(box, own[:, 0], own[:, 1]) for box, own in zip(tiles, spots, strict=True)]
 
 
 def _at_spots(array: np.ndarray) -> np.ndarray:

@@ -210,7 +210,8 @@ def _add_reviewed(study: Study, reviewed: list[tuple[str, str | None, str]]) -> 
         return
     review = suggesting.pile(study, Review.Kind.UNLABELLED)
     named = Label.objects.filter(question__study=study).values_list("question__name", "name", "id")
-    labels = {(question, name): pk for question, name, pk in named} | {(None, one.name): one.pk for one in study.labels}
+    labels: dict[tuple[str | None, str], int] = {(None, one.name): one.pk for one in study.labels}
+    labels |= {(question, name): pk for question, name, pk in named}
     answered = Tile.objects.filter(review__study=study, answered_at__isnull=False, item__isnull=False)
     items = dict(study.items.exclude(pk__in=answered.values("item")).values_list("name", "id"))
     new = [(items[row[0]], labels[row[1:]]) for row in reviewed if row[0] in items and row[1:] in labels]

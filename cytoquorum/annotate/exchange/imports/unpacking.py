@@ -45,8 +45,8 @@ def unpack(folder: Folder, progress: Progress = silent) -> Unpacked | None:
         return read_table(files[name].as_source(), is_header=lambda cells: cells[0] == "item")
 
     any_votes = rows("votes.csv").height > 0
-    finals = next((rows(name).to_dicts() for name in ("final_labels.csv", "consensus.csv") if name in files), [])
-    reviewed = [row for row in finals if row.get("final_source") == "reviewed"]
+    finals = [name for name in ("final_labels.csv", "consensus.csv") if name in files][:1]
+    reviewed = [row for name in finals for row in rows(name).to_dicts() if row.get("final_source") == "reviewed"]
     return Unpacked(
         description=description,
         items=rows("items.csv").to_dicts(),

@@ -43,7 +43,7 @@ def overview(request: Request, study: Study) -> HttpResponse:
     truth = Truth.objects.filter(study=study).first()
     free = study.items.filter(SHOWABLE, known=None)
     most = min(free.count(), truth.items) if truth else free.exclude(votes=None)[:USUAL_SIZE].count()
-    form.initial |= {"answers": "truth" if truth else "final", "size": min(most, USUAL_SIZE) or None}
+    form.initial.update(answers="truth" if truth else "final", size=min(most, USUAL_SIZE) or None)
     if form.is_valid():
         with refusals_shown_on(form):
             test = staff_tests.make_test(study=study, by=request.user, **form.cleaned_data)
