@@ -52,6 +52,18 @@ def test_an_untouched_form_saves_nothing(signed_in, study):
     assert (question_drafts(study), study.events.count()) == before
 
 
+@pytest.mark.parametrize("who_removes", ["they", "we"])
+def test_removing_a_question_that_the_other_person_edits_is_a_clash(signed_in, coordinator, who_removes):
+    study = make_study_of(coordinator, items=0)
+    edits, stale = [{"order": ["1", "2"]}, {"3-question": "How bad?"}], shown(signed_in)
+    theirs, ours = edits if who_removes == "they" else edits[::-1]
+    signed_in.post(SETTINGS, shown(signed_in) | theirs)
+    before, refused = question_drafts(study), signed_in.post(SETTINGS, stale | ours)
+    assert "While you were editing" in refused.text and question_drafts(study) == before
+    assert signed_in.post(SETTINGS, form_with("title", refused)).status_code == 302
+    assert len(question_drafts(study)) == 2
+
+
 def test_two_peoples_changes_to_the_questions_are_merged(signed_in, study):
     page, (tumour, percent, grade) = shown(signed_in), question_drafts(study)
     theirs = [tumour, replace(percent, step=0.25), grade, replace(PERCENT, name="size")]

@@ -163,8 +163,10 @@ def check_questions(drafts: Sequence[QuestionDraft]) -> None:
             earlier = drafts[condition.question].labels if 0 <= condition.question < place else ()
             if earlier and not condition.labels:
                 raise InputError(f"Choose the answers after which “{draft.text}” is asked.")
-            if not earlier or not all(named(name, earlier) for name in condition.labels):
+            if not earlier:
                 raise InputError(f"“{draft.text}” can only depend on labels of a question that comes before it.")
+            if gone := [name for name in condition.labels if not named(name, earlier)]:
+                raise InputError(f"“{draft.text}” can only depend on labels that exist, and “{gone[0]}” is none now.")
 
 
 def _name(draft: QuestionDraft, drafts: Sequence[QuestionDraft]) -> str:

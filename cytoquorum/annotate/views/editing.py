@@ -59,9 +59,14 @@ class EditForm(forms.Form):
             raise InputError("This page is out of date. Load it again.") from None
         data.update(self.data)
         self._changed, clashes = set(), {}
+        self.edited: set[str] = set()  # the fields that the user changed
+        self.edited_meanwhile: set[str] = set()  # and those that someone else did
         for name, theirs in stored.items():
             field, key = self.fields[name], self.add_prefix(name)
             versions = seen.get(name, theirs), _comparable(field, self[name].data), theirs
+            for edits, version in zip((self.edited, self.edited_meanwhile), versions[1:], strict=True):
+                if version != versions[0]:
+                    edits.add(name)
             value, clash = getattr(field, "merge", merge)(*versions)
             data.setlist(key, value if isinstance(field, forms.MultipleChoiceField) else [value])
             if value == theirs:  # an import may have stored what can't be typed

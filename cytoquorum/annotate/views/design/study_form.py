@@ -115,12 +115,26 @@ class StudyForm(EditForm, PlanForm):
         order = self["order"].value()
         lead = self["lead"].value() if self["lead"].value() in order else next(iter(order), "")
         values = {slot: self._values(slot, slot in order, slot == lead) for slot in self.slots}
+        for slot in self.slots:
+            if slot not in order:
+                self._note_lost_edits(slot)
         if self.errors:
             return
         ids = {slot: draft.id for slot, draft in self.stored.items()}
         self.drafts = [as_draft(values[slot], order, leads=slot == lead, id=ids.get(slot)) for slot in order]
         with refusals_shown_on(self):
             check_questions(self.drafts)
+
+    def _note_lost_edits(self, slot: str) -> None:
+        """Of a question that one person removed while the other edited it. Like any clash, it is an error once."""
+        fields = {_name(slot, name) for name in QuestionForm.base_fields}
+        if slot in self.stored and fields & self.edited_meanwhile:
+            clash = f"changed “{self.stored[slot].text}”. Save again to remove it all the same."
+        elif slot not in self.stored and fields & self.edited:
+            clash = "removed a question that you changed. Add it again, or save again to do without it."
+        else:
+            return
+        self.add_error(None, f"While you were editing, someone {clash}")
 
     def _values(self, slot: str, is_kept: bool, leads: bool) -> dict[str, Any]:
         """Of a question's fields that apply to it. The others are hidden, so their errors don't count."""
