@@ -15,7 +15,7 @@ from cytoquorum.analysis.imaging.image import StackChoice
 from cytoquorum.analysis.imaging.reading import read_image
 from cytoquorum.analysis.imaging.writing import tiff_bytes
 from cytoquorum.annotate import migrations
-from cytoquorum.annotate.classifiers.features import stored_file
+from cytoquorum.annotate.classifiers.sample_files import stored_file
 from cytoquorum.annotate.fields import catalogue, overlays
 from cytoquorum.annotate.items import images, pictures
 from tests.build import make_study

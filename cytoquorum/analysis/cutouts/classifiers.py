@@ -1,4 +1,7 @@
-"""The classifiers behind one interface, so that every experiment can run any of them."""
+"""The classifiers behind one interface, so that every experiment can run any of them.
+
+Only fitting imports scikit-learn, which takes a second to load. Applying a model needs none of it.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -8,11 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.mixture import GaussianMixture
-from sklearn.svm import SVC
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from cytoquorum.analysis.cutouts.calibration import Calibration, calibrate
 from cytoquorum.analysis.cutouts.features import Recipe
@@ -50,11 +49,7 @@ class Classifier:
 def fit_classifier(name: str, rows: NDArray, labelled: Labelled, seed: int = 0) -> Classifier:
     """Train "rf" or "svm". Tuning and calibration see only these rows."""
     with _THREADS.limit(limits=1 if len(rows) < WORTH_THREADS else None):
-        return _fit_classifier(name, rows, labelled, seed)
-
-
-def _fit_classifier(name: str, rows: NDArray, labelled: Labelled, seed: int) -> Classifier:
-    scorer, held_out = fit_forest(rows, labelled, seed) if name == "rf" else fit_svm(rows, labelled, seed)
+        scorer, held_out = fit_forest(rows, labelled, seed) if name == "rf" else fit_svm(rows, labelled, seed)
     scored = np.isfinite(held_out[:, 0])
     agreed = labelled.take(scored & labelled.known)
     if agreed.counts.min() >= 2:
@@ -77,6 +72,8 @@ def learners(recipe: Recipe, rows: NDArray, seed: int) -> dict[str, Learner]:
 
 
 def paper_forest(rows: NDArray, seed: int) -> Learner:
+    from sklearn.ensemble import RandomForestClassifier
+
     def learn(train: NDArray, known: Labelled, test: NDArray) -> Answers:
         forest = RandomForestClassifier(PAPER_TREES, n_jobs=-1, random_state=seed).fit(rows[train], known.agreed)
         evidence = np.zeros((len(test), len(known.labels)))
@@ -89,6 +86,8 @@ def paper_forest(rows: NDArray, seed: int) -> Learner:
 
 def paper_svm(rows: NDArray) -> Learner:
     """One kernel matrix serves every fold and repetition."""
+    from sklearn.svm import SVC
+
     precise = rows.astype(np.float64)
     kernel = rbf(precise, precise, PAPER_GAMMA)
 
@@ -112,11 +111,14 @@ def mixture(histograms: NDArray, seed: int) -> Learner:
     """
 
     def learn(train: NDArray, known: Labelled, test: NDArray) -> Answers:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.mixture import GaussianMixture
+
         labels = len(known.labels)
         evidence = np.zeros((len(test), labels))
         if len(train) >= labels:
             fitted = GaussianMixture(labels, covariance_type="diag", reg_covar=1e-3, random_state=seed)
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), _THREADS.limit(limits=1):
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), threadpool_limits(1):
                 component = fitted.fit_predict(histograms[train].astype(np.float64))
             overlap = np.eye(labels)[component].T @ known.balanced_weights()
             evidence[:, linear_sum_assignment(overlap, maximize=True)[1]] = fitted.predict_proba(histograms[test])

@@ -10,7 +10,7 @@ from cytoquorum.analysis.agreement.consensus import NO_LABEL
 from cytoquorum.analysis.cutouts import scores
 from cytoquorum.analysis.cutouts.classifiers import Answers, learners
 from cytoquorum.analysis.cutouts.features import Recipe
-from cytoquorum.analysis.cutouts.labelled import FEWEST_ITEMS, Labelled
+from cytoquorum.analysis.cutouts.labelled import FEWEST_ITEMS, Labelled, training_set
 from cytoquorum.analysis.cutouts.names import MODEL_NAMES
 from cytoquorum.analysis.cutouts.summaries import Scored, Summary
 from cytoquorum.analysis.cutouts.svm import MOST_EXACT_ITEMS
@@ -47,14 +47,6 @@ def positive_index(labelled: Labelled, name: str | None) -> int | None:
     if name in labelled.labels:
         return labelled.labels.index(name)
     return int(labelled.counts.argmin()) if len(labelled.labels) == 2 else None
-
-
-def training_set(labelled: Labelled, rows: NDArray[np.int64], all_votes: bool) -> tuple[NDArray[np.int64], Labelled]:
-    """Of these rows, the ones to learn from, and what is known of them."""
-    if all_votes:
-        return rows, labelled.take(rows)
-    rows = rows[labelled.known[rows]]
-    return rows, labelled.take(rows).with_answers(labelled.agreed[rows])
 
 
 def describe(recipe: Recipe, labelled: Labelled, positive: int | None, seed: int) -> Summary:

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
-from sklearn import config_context
-from sklearn.tree import DecisionTreeRegressor
 
 from cytoquorum.analysis.cutouts.folds import inner_splits
 from cytoquorum.analysis.cutouts.labelled import Labelled
@@ -78,6 +76,9 @@ def _grow(rows: NDArray, train: NDArray, weights: NDArray, random: np.random.Gen
 
     scikit-learn's forest spends longer on copying and checking each small tree than on growing it.
     """
+    from sklearn import config_context
+    from sklearn.tree import DecisionTreeRegressor
+
     total = weights.sum(axis=1)
     shares = weights / total[:, None]
     samples = random.choice(len(train), (TREES_PER_FOLD, min(len(train), MOST_ITEMS_PER_TREE)), p=total / total.sum())

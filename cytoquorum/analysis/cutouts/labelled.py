@@ -67,6 +67,14 @@ class Labelled:
         return np.sort(order[np.argsort(place, kind="stable")[:most]])
 
 
+def training_set(labelled: Labelled, rows: NDArray[np.int64], all_votes: bool) -> tuple[NDArray[np.int64], Labelled]:
+    """Of these rows, the ones to learn from, and what is known of them."""
+    if all_votes:
+        return rows, labelled.take(rows)
+    rows = rows[labelled.known[rows]]
+    return rows, labelled.take(rows).with_answers(labelled.agreed[rows])
+
+
 def agreed_labels(
     consensus: Consensus, final: FinalLabels, fewest_votes: int, *, panel: int
 ) -> tuple[str, NDArray[np.int64]]:

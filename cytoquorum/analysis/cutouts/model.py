@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from cytoquorum.analysis import stored
 from cytoquorum.analysis.cutouts.calibration import Calibration
 from cytoquorum.analysis.cutouts.classifiers import Classifier, fit_classifier
-from cytoquorum.analysis.cutouts.evaluation import Evaluation, training_set
 from cytoquorum.analysis.cutouts.features import FEATURES_VERSION, Recipe
 from cytoquorum.analysis.cutouts.forest import Forest
-from cytoquorum.analysis.cutouts.labelled import Labelled
+from cytoquorum.analysis.cutouts.labelled import Labelled, training_set
 from cytoquorum.analysis.cutouts.names import IS_SURE, METRICS, SURE, UNLIKE, UNSURE
 from cytoquorum.analysis.cutouts.novelty import Familiar, learn_familiar
 from cytoquorum.analysis.cutouts.svm import Machine
 from cytoquorum.analysis.errors import InputError
+
+if TYPE_CHECKING:
+    from cytoquorum.analysis.cutouts.evaluation import Evaluation
 
 KIND, FORMAT = "cutout model", 1
 LIBRARIES = ("cytoquorum", "numpy", "scipy", "scikit-image", "scikit-learn")
@@ -71,7 +73,7 @@ class Model:
 
 
 def train_models(
-    recipe: Recipe, rows: NDArray, labelled: Labelled, evaluation: Evaluation, *, revision: str | int
+    recipe: Recipe, rows: NDArray, labelled: Labelled, evaluation: "Evaluation", *, revision: str | int
 ) -> dict[str, Model]:
     """The forest and the SVM, trained on all items in the way that `evaluation` tested.
 

@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
-from sklearn import config_context
-from sklearn.svm import SVC
 
 from cytoquorum.analysis.cutouts.calibration import calibrate
 from cytoquorum.analysis.cutouts.folds import inner_splits
@@ -136,6 +134,9 @@ def _fit(rows: NDArray, labelled: Labelled, setting: Setting, seed: int) -> Mach
 
 def _exact(placed: NDArray, for_label: NDArray, against: NDArray, cost: float) -> tuple[NDArray, NDArray, NDArray]:
     """A disputed item enters on both sides, each time weighted by the votes for that side."""
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
     kernel = rbf(placed, placed, 1.0)
     coefficients, bias = np.zeros(for_label.shape), np.zeros(for_label.shape[1])
     for label in range(len(bias)):

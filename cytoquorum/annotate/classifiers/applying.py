@@ -14,7 +14,7 @@ from cytoquorum.analysis.progress import Progress, silent
 from cytoquorum.analysis.votes.items import ItemInfo
 from cytoquorum.analysis.wording import counted
 from cytoquorum.annotate.classifiers import latest, patients
-from cytoquorum.annotate.classifiers.sample_files import SampleCutout, store_sample
+from cytoquorum.annotate.classifiers.sample_files import SampleCutout, store_sample, stored_file
 from cytoquorum.annotate.core import uploads
 from cytoquorum.annotate.core.database import changing, in_chunks, insert_rows, writing
 from cytoquorum.annotate.core.jobs import task
@@ -127,7 +127,6 @@ def _measure_upload(
     job: Job, model: "Model", upload: str, holds: str, progress: Progress
 ) -> tuple[list[SampleCutout], "Measured", list[str]]:
     from cytoquorum.analysis.cutouts.measuring import Cutout, measure
-    from cytoquorum.annotate.classifiers.features import stored_file
 
     # Not shared with an earlier sample of the same files, which someone may be deleting just now.
     into, z = f"{job.study.folder}/predictions/{job.pk}", holds if holds in ("max", "mean") else None
@@ -153,7 +152,6 @@ def _usable(measured: "Measured") -> "Measured":
 @task("models.add-patient", Queue.FILES, "Adding a patient's images to the study", template="classifiers/added.html")
 def add_to_study(job: Job, progress: Progress, *, review: int) -> dict[str, list[str]]:
     """Add a patient's reviewed images to the study. The reviewers' answers then give final labels."""
-    from cytoquorum.annotate.classifiers.features import stored_file
 
     study = job.study
     patient = study.reviews.filter(pk=review, sample__isnull=False, signed_at__isnull=False).first()

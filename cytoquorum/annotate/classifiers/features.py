@@ -5,7 +5,6 @@ import io
 import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +15,9 @@ from cytoquorum.analysis.cutouts.measuring import Cutout, Measured, choose_recip
 from cytoquorum.analysis.cutouts.study import Panel, TrainingData, gather
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging.display import Display
-from cytoquorum.analysis.imaging.folders import File
 from cytoquorum.analysis.progress import Progress
 from cytoquorum.annotate.classifiers import files
+from cytoquorum.annotate.classifiers.sample_files import stored_file
 from cytoquorum.annotate.core.database import writing
 from cytoquorum.annotate.core.storage.base import default_storage
 from cytoquorum.annotate.counting.count import Count, count_study
@@ -47,14 +46,6 @@ class StoredCutout(NamedTuple):
 
     def opened(self) -> Cutout:
         return Cutout(stored_file(self.name, self.file), self.pixel_size_um)
-
-
-def stored_file(name: str, file: str) -> File:
-    return File(name, 0, partial(_open, file), as_stored=True)
-
-
-def _open(file: str) -> io.BytesIO:
-    return io.BytesIO(default_storage.read(file))
 
 
 def cutouts_of(study: Study) -> dict[int, StoredCutout]:

@@ -1,14 +1,16 @@
 """Storing a sample's cutouts: those of a folder, or those cut from its fields with the study's settings."""
 
 import hashlib
+import io
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from cytoquorum.analysis.cutouts.details import details_of, group_or_subfolder
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.imaging import cutting
-from cytoquorum.analysis.imaging.folders import Folder
+from cytoquorum.analysis.imaging.folders import File, Folder
 from cytoquorum.analysis.imaging.image import StackChoice
 from cytoquorum.analysis.imaging.writing import encode_image, tiff_bytes
 from cytoquorum.analysis.progress import Progress
@@ -33,6 +35,14 @@ class SampleCutout(NamedTuple):
     field_file: str = ""
     x: float | None = None
     y: float | None = None
+
+
+def stored_file(name: str, file: str) -> File:
+    return File(name, 0, partial(_open, file), as_stored=True)
+
+
+def _open(file: str) -> io.BytesIO:
+    return io.BytesIO(default_storage.read(file))
 
 
 def store_sample(

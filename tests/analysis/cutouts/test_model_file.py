@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -91,3 +93,12 @@ def test_other_files_are_refused_plainly(models, monkeypatch):
     monkeypatch.setattr(stored, "MOST_BYTES", 1000)
     with pytest.raises(InputError, match="unpack to over"):
         load_model(whole)
+
+
+def test_a_model_is_applied_without_loading_scikit_learn(models):
+    code = (
+        "import sys, numpy, cytoquorum.analysis.cutouts.model as m;"
+        "m.load_model(sys.stdin.buffer.read()).predict(numpy.zeros((1, 255), 'f'));"
+        "sys.exit('sklearn' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], input=models["svm"].to_bytes(), check=True)
