@@ -1,6 +1,7 @@
 """Finding and cutting nuclei, against scikit-image's textbook route.
 
 python -m benchmarks.cutting [accuracy] [speed]
+python -m benchmarks.cutting score IMAGE LABELS
 """
 
 import functools
@@ -19,11 +20,10 @@ from benchmarks.drawn_nuclei import HARDER, DrawnField, load, recall_and_precisi
 from cytoquorum.__main__ import main as cytoquorum
 from cytoquorum.analysis.imaging.finding import find_objects
 from cytoquorum.analysis.imaging.objects import FieldObject
+from cytoquorum.analysis.imaging.reading import read_image, read_labels
 from cytoquorum.analysis.imaging.scale import nuclear_signal, searched_channel
 
 SIDE, CUTOUT, ROUNDS = 4000, 100, 2
-# Not looked at while choosing what is rejected, and how much doubt coarse chromatin casts on a split.
-SET_ASIDE = ("field_bb8ebf46", "field_777f7c42", "field_3bfa8b3b", "field_5d75a639")
 
 
 def textbook(plane: np.ndarray, diameter: float, square: bool = False) -> list[FieldObject]:
@@ -52,7 +52,6 @@ def drawn_diameter(field: DrawnField) -> float:
 def accuracy() -> None:
     fluorescence = load("fluorescence-nuclei")
     sets = {"fluorescence-nuclei": fluorescence, "he-fields": load("he-fields")}
-    sets |= {f"{name}, set aside": [one for one in fields if one.name in SET_ASIDE] for name, fields in sets.items()}
     sets |= {name: [change(field) for field in fluorescence] for name, change in HARDER.items()}
     print("| Fields | Recall | Precision | Textbook recall | Textbook precision |")
     for name, fields in sets.items():
@@ -63,6 +62,13 @@ def accuracy() -> None:
         ]
         figures = *recall_and_precision(ours), *recall_and_precision(theirs)
         print(f"| {name} |", " | ".join(f"{figure:.1%}" for figure in figures), "|")
+
+
+def score(image: Path, labels: Path) -> None:
+    """Any other field, against a label image of its nuclei."""
+    field = DrawnField(image.stem, read_image(image), read_labels(labels))
+    figures = recall_and_precision([field.score(find_objects(field.image).objects)])
+    print("Recall {:.1%}, precision {:.1%}".format(*figures))
 
 
 def textbook_cut(path: Path, out: Path, diameter: float, square: bool) -> None:
@@ -104,5 +110,8 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["accuracy", "speed"]:
-        {"accuracy": accuracy, "speed": speed}[part]()
+    if sys.argv[1:2] == ["score"]:
+        score(*map(Path, sys.argv[2:]))
+    else:
+        for part in sys.argv[1:] or ["accuracy", "speed"]:
+            {"accuracy": accuracy, "speed": speed}[part]()

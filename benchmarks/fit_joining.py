@@ -10,24 +10,24 @@ from skimage.transform import resize
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.drawn_nuclei import DrawnField, load, noisy, recall_and_precision, relit
-from cytoquorum.analysis.imaging.finding import select
+from cytoquorum.analysis.imaging.finding import find_objects, select
 from cytoquorum.analysis.imaging.fragments import Fragments, break_up
 from cytoquorum.analysis.imaging.joining import WEIGHTS, by_weights, join
 from cytoquorum.analysis.imaging.scale import estimate_diameter, nuclear_signal, searched_channel
 from cytoquorum.analysis.imaging.settings import DEFAULTS
 
 # A missed nucleus costs more than a nucleus that is cut twice, so joining takes better than even odds.
-CAUTION = 1.3
+CAUTION = 1.0
 # Wrong guesses of the diameter teach the weights about nuclei that are larger and smaller than their neighbours.
 MISJUDGED = (1, 0.6, 0.8, 1.25)
 
 Examples = tuple[np.ndarray, np.ndarray]
 
 
-def fragments_of(field: DrawnField, factor: float = 1) -> Fragments:
+def fragments_of(field: DrawnField, factor: float = 1, diameter: float | None = None) -> Fragments:
     channel = searched_channel(field.image, 0)
-    signal = nuclear_signal(field.image, channel)
-    return break_up(signal, factor * estimate_diameter(signal, brightfield=channel is None))
+    signal, brightfield = nuclear_signal(field.image, channel), channel is None
+    return break_up(signal, diameter or factor * estimate_diameter(signal, brightfield), brightfield=brightfield)
 
 
 def examples(field: DrawnField, fragments: Fragments, weights: dict[str, float] | None) -> Examples:
@@ -74,8 +74,9 @@ def main() -> None:
     for name, fields in sets.items():
         scores = []
         for field in fields:
-            judge = by_weights(0, fit([case for case in cases if case[0] is not field]))
-            scores.append(field.score(select(fragments_of(field), judge, field.nuclei.shape, DEFAULTS)))
+            weights = fit([case for case in cases if case[0] is not field])
+            fragments = fragments_of(field, diameter=find_objects(field.image).diameter)
+            scores.append(field.score(select(fragments, field.nuclei.shape, DEFAULTS, weights)))
         print("{}, each field left out: recall {:.1%}, precision {:.1%}".format(name, *recall_and_precision(scores)))
 
 

@@ -81,3 +81,21 @@ def _in_bands(function: Callable[[np.ndarray], np.ndarray], plane: np.ndarray, r
 def fill_holes(mask: np.ndarray, below_area: float) -> np.ndarray:
     gaps, _ = ndimage.label(~mask)
     return mask | (np.bincount(gaps.ravel()) < below_area)[gaps]
+
+
+def depths(mask: np.ndarray, limit: int) -> np.ndarray:
+    """Each pixel's distance to the nearest one outside the mask, up to `limit`. SciPy's has no limit, and is slow."""
+
+    def squared(band: np.ndarray) -> np.ndarray:
+        for _ in range(2):
+            length = len(band) - 2 * limit
+            least = band[limit : limit + length].copy()
+            for step in range(1, limit):
+                if step**2 >= least.max():
+                    break
+                either = np.minimum(band[limit - step :][:length], band[limit + step :][:length])
+                np.minimum(least, either + np.int16(step**2), out=least)
+            band = np.ascontiguousarray(least.T)
+        return band
+
+    return np.sqrt(_in_bands(squared, mask * np.int16(limit**2), limit), dtype=np.float32)

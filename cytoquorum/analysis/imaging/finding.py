@@ -7,19 +7,21 @@ import numpy as np
 
 from cytoquorum.analysis.imaging import fragments as parts
 from cytoquorum.analysis.imaging.image import Image
-from cytoquorum.analysis.imaging.joining import Judge, by_weights, ellipse, join
+from cytoquorum.analysis.imaging.joining import WEIGHTS, by_weights, elongation, join
 from cytoquorum.analysis.imaging.objects import FieldObject
 from cytoquorum.analysis.imaging.scale import estimate_diameter, nuclear_signal, searched_channel
 from cytoquorum.analysis.imaging.settings import DEFAULTS, Settings
 
 OUTLINE_CORNERS = 20
 # Tuned as those in `fragments` were. Areas are multiples of a typical nucleus's, and brightness a share of one's.
-SMALLEST, CRUMB, LARGEST = 0.06, 0.4, 25
+SMALLEST, LARGEST = 0.06, 25
 SLIVER = 0.4  # of SMALLEST, for what the field's edge cuts through
-DIM, DIM_CRUMB, LEAST_CONTRAST = 0.5, 0.17, 0.02
+DIM, LEAST_CONTRAST = 0.5, 0.01
+# An object's brightness times its width must be OVER_FIBRES times the tissue's own detail, within these bounds.
+OVER_FIBRES, LEAST_VISIBLE, PLAINLY_VISIBLE = 12, 0.06, 0.4
 RIPPLE, RIPPLE_OF_GLOW, RIPPLE_OF_TEXTURE = 0.25, 0.35, 25
 # Coarse chromatin has dark lines of its own, so it takes this much more evidence to part two nuclei, in log odds.
-DOUBT, DOUBT_IN_BRIGHT_FIELD = 0.5, 0.8
+DOUBT, DOUBT_IN_BRIGHT_FIELD = 1.1, 0.4
 NARROWER_IN_BRIGHT_FIELD = 0.93  # Darkly stained nuclei look wider than they are, and small ones would be lost.
 ENOUGH_OBJECTS, TOO_WIDE = 30, 1.1  # for a second search: how many were found, and their width over the expected
 
@@ -38,11 +40,8 @@ def find_objects(image: Image, settings: Settings = DEFAULTS) -> Found:
     brightfield = channel is None
 
     def search(diameter: float) -> Found:
-        fragments = parts.break_up(signal, diameter, settings.sensitivity)
-        doubt = (DOUBT_IN_BRIGHT_FIELD if brightfield else DOUBT) * fragments.graininess
-        return Found(
-            select(fragments, by_weights(settings.splitting - doubt), signal.shape, settings), diameter, channel
-        )
+        fragments = parts.break_up(signal, diameter, settings.sensitivity, brightfield)
+        return Found(select(fragments, signal.shape, settings), diameter, channel)
 
     if settings.diameter:
         return search(settings.diameter)
@@ -61,12 +60,15 @@ def split_mask(mask: np.ndarray, settings: Settings = DEFAULTS) -> Found:
     signal = mask.astype(np.float32)
     diameter = settings.diameter or estimate_diameter(signal)
     fragments = parts.break_up(signal, diameter)
-    return Found(select(fragments, by_weights(settings.splitting), signal.shape, settings), diameter)
+    return Found(select(fragments, signal.shape, settings), diameter)
 
 
-def select(fragments: parts.Fragments, judge: Judge, shape: tuple[int, ...], settings: Settings) -> list[FieldObject]:
+def select(
+    fragments: parts.Fragments, shape: tuple[int, ...], settings: Settings, weights: dict[str, float] = WEIGHTS
+) -> list[FieldObject]:
     """Join the fragments, and describe what has a nucleus's size and shape in the pixels of a field of `shape`."""
-    owners, sums = join(fragments, judge)
+    doubt = (DOUBT_IN_BRIGHT_FIELD if fragments.brightfield else DOUBT) * fragments.graininess
+    owners, sums = join(fragments, by_weights(settings.splitting - doubt, weights))
     numbers = np.flatnonzero(sums[:, parts.AREA])
     sums = sums[numbers]
     zoom = np.array(shape[::-1]) / fragments.labels.shape[::-1]
@@ -78,11 +80,13 @@ def select(fragments: parts.Fragments, judge: Judge, shape: tuple[int, ...], set
         smallest = math.pi * settings.min_diameter**2 / 4
     largest = math.pi * settings.max_diameter**2 / 4 if settings.max_diameter else LARGEST * typical
     keep = (areas > np.where(at_edge, SLIVER, 1) * smallest) & (areas <= largest)
-    keep &= np.where(at_edge, settings.keep_edges, ellipse(sums)[1] <= settings.max_elongation)
-    # What is left of a glow has no edge to speak of, and a faint crumb is a part of something else.
+    keep &= np.where(at_edge, settings.keep_edges, elongation(sums) <= settings.max_elongation)
+    # What is left of a glow has no edge to speak of.
     light, contrast, glow = (sums[:, [parts.LIGHT, parts.CONTRAST, parts.GLOW]] / sums[:, [parts.AREA]]).T
-    keep &= contrast > LEAST_CONTRAST * light * (light < DIM)
-    keep &= (areas > CRUMB * typical) | (light > DIM_CRUMB / settings.sensitivity)
+    keep &= contrast > LEAST_CONTRAST * (light + np.minimum(glow, light)) * (light < DIM)
+    # The narrower a spot, the stronger it must be to be seen. In a section it must stand out of the stained fibres too.
+    visibility = light * np.sqrt(np.minimum(areas / typical, 1)) * settings.sensitivity
+    keep &= visibility > np.clip(OVER_FIBRES * fragments.fibres, LEAST_VISIBLE, PLAINLY_VISIBLE)
     # Glowing tissue has a texture, which is faint beside the nuclei and the glow, and like the ground nearby.
     keep &= light * settings.sensitivity > np.minimum(
         min(RIPPLE, RIPPLE_OF_TEXTURE * fragments.texture), RIPPLE_OF_GLOW * glow

@@ -14,6 +14,7 @@ SHARP_EDGE = 0.15  # A slight blur changes a disc by 0.25 of its height, and a s
 TILE, TILES = 768, 2  # A large field is judged by its busiest tiles.
 # Tuned as those in `fragments` were.
 SURELY_NUCLEI = 64  # pixels: smaller blobs are not glowing tissue
+BARE = 0.25  # of the range of the stain, which glass does not reach
 MOSTLY_OVAL, PARTLY_OVAL = 0.4, 0.25  # shares of the blobs' area
 RIVAL_PEAK, CLEAR_DIP = 0.4, 1.3  # of the highest peak's strength, and over the lowest point on the way to it
 
@@ -35,7 +36,7 @@ def nuclear_signal(image: Image, channel: int | None) -> np.ndarray:
         # Optical density, levelled off so that the darkest nuclei do not outweigh the pale ones.
         stain = -np.log(red / white + 0.5)
         # The ground is the tissue, not the white gaps in it.
-        return stain.clip(np.percentile(thinned(stain), 30))
+        return stain.clip(np.percentile(_without_glass(stain), 30))
     return _finite(pixels[..., channel])
 
 
@@ -113,6 +114,15 @@ def _looks(tile: np.ndarray, diameter: float) -> tuple[bool, float]:
     return bool(is_sharp), sum(ovals) / max(1, sum(region.area for region in regions))
 
 
+def _without_glass(stain: np.ndarray) -> np.ndarray:
+    """A sample of the pixels, less the wide, bare stretches beside a section."""
+    sample = thinned(stain)
+    low, high = np.percentile(sample, [1, 99.9])
+    reach = max(sample.shape) // 16
+    near_stain = ndimage.maximum_filter(sample, 2 * reach + 1) >= low + BARE * (high - low)
+    return sample[near_stain]
+
+
 def _finite(pixels: np.ndarray) -> np.ndarray:
     plane = pixels.astype(np.float32)
     return np.nan_to_num(plane, copy=False, posinf=0, neginf=0) if pixels.dtype.kind == "f" else plane
@@ -125,7 +135,7 @@ def _prepared(signal: np.ndarray, brightfield: bool) -> list[np.ndarray]:
         rows = np.array_split(signal, max(1, signal.shape[0] // TILE))
         tiles = [tile for row in rows for tile in np.array_split(row, max(1, signal.shape[1] // TILE), axis=1)]
         tiles = sorted(tiles, key=lambda tile: -tile[::4, ::4].std())[:TILES]
-    values = np.concatenate([thinned(tile).ravel() for tile in tiles])
+    values = np.concatenate([_without_glass(tile) if brightfield else thinned(tile).ravel() for tile in tiles])
     low, middle, most, high = np.percentile(values, [1, 50, 93, 99.9]).tolist()
     if brightfield:
         return [np.minimum(tile, max(most, middle + 0.3 * (high - middle))) for tile in tiles]

@@ -7,7 +7,7 @@ from skimage.draw import disk
 
 from benchmarks.drawn_nuclei import HARDER, in_tissue, load, recall_and_precision
 from cytoquorum.analysis.errors import InputError
-from cytoquorum.analysis.imaging.filters import blur, largest_nearby
+from cytoquorum.analysis.imaging.filters import blur, depths, largest_nearby
 from cytoquorum.analysis.imaging.finding import find_objects, split_mask
 from cytoquorum.analysis.imaging.image import Image
 from cytoquorum.analysis.imaging.reading import read_image
@@ -40,17 +40,33 @@ def test_the_filters_agree_with_scipy(shape):
         assert np.allclose(blur(plane, sigma), ndimage.gaussian_filter(plane, sigma, truncate=3), atol=1e-5)
     for width in (3, 11):
         assert np.array_equal(largest_nearby(plane, width), ndimage.maximum_filter(plane, width))
+    mask = (plane > 0.01) & (plane > plane.min())
+    for limit in (4, 40):
+        assert np.allclose(depths(mask, limit), ndimage.distance_transform_edt(mask).clip(0, limit))
 
 
 def test_recall_and_precision_on_drawn_nuclei(shared):
     recall, precision = measured(load("fluorescence-nuclei"))
-    assert recall >= 0.95 and precision >= 0.96
+    assert recall >= 0.95 and precision >= 0.97
     recall, precision = measured(load("he-fields"))
-    assert recall >= 0.88 and precision >= 0.8
+    assert recall >= 0.89 and precision >= 0.86
 
 
 def test_an_embryo_s_long_nuclei_stay_whole_and_its_yolk_is_left_out(shared):
-    assert len(find_objects(read_image(shared / "cases/images/embryo.png")).objects) == pytest.approx(196, rel=0.2)
+    assert len(find_objects(read_image(shared / "cases/images/embryo.png")).objects) == pytest.approx(196, rel=0.1)
+
+
+@pytest.mark.parametrize("glass", [0, 900])
+def test_stained_fibres_are_no_nuclei_however_much_bare_glass_lies_beside_them(glass):
+    places = [(x, y) for x in range(40, 400, 80) for y in range(40, 300, 80)]
+    fibres = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(300, 400)), (1.5, 6))
+    density = 0.3 + 0.12 * fibres / fibres.std()
+    for x, y in places:
+        density[disk((y - 0.5, x - 0.5), 11)] = 1.3
+    light = 240 * np.exp(-np.pad(density.clip(0), ((0, 0), (0, glass)))[..., None] * [1, 1.3, 0.6])
+    found = centres(Image(light.astype(np.uint8), ("Red", "Green", "Blue")), brightfield=True)
+    assert all(np.abs(np.subtract(found, place)).max(axis=1).min() <= 4 for place in places)
+    assert len(found) <= len(places) + 2
 
 
 def test_the_texture_of_glowing_tissue_is_no_nucleus(shared):
