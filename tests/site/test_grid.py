@@ -4,6 +4,7 @@ import json
 
 import pytest
 from click.testing import CliRunner
+from django.db import transaction
 from django.test import Client
 
 from cytoquorum.__main__ import main
@@ -15,6 +16,7 @@ from cytoquorum.annotate.counting.count import count_votes
 from cytoquorum.annotate.counting.loading import load_votes
 from cytoquorum.annotate.hosting import erasing_accounts
 from cytoquorum.annotate.labelling import adjudication, dealing, grid
+from cytoquorum.annotate.models.classifiers import Application
 from cytoquorum.annotate.models.reviews import Tile
 from cytoquorum.annotate.models.studies import Study
 from cytoquorum.annotate.people import accounts, reviewers
@@ -196,6 +198,13 @@ def test_a_sample_from_pinning_to_the_study(coordinator, signed_in):
     assert result()["counts"]["cross"] == {"count": 8, "low": 8, "high": 8, "confirmed": 8}
 
     assert study.items.count() == 36
+    with transaction.atomic():  # as after its labels were replaced
+        ann.tiles.update(answer=-1)
+        Application.objects.update(choices=[{**sample.choices[0], "id": -1}])
+        signed_in.post(f"{sample.get_absolute_url()}patients/{ann.pk}/", {"add": ""})
+        run_jobs()
+        assert "no longer has the label" in study.jobs.latest("id").error and study.items.count() == 36
+        transaction.set_rollback(True)
     for _ in range(2):
         signed_in.post(f"{sample.get_absolute_url()}patients/{ann.pk}/", {"add": ""})
         run_jobs()

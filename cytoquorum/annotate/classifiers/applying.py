@@ -157,6 +157,11 @@ def add_to_study(job: Job, progress: Progress, *, review: int) -> dict[str, list
     patient = study.reviews.filter(pk=review, sample__isnull=False, signed_at__isnull=False).first()
     if patient is None or patient.sample is None:
         raise InputError("Only a count that is signed off can be added to the study.")
+    answers = patient.tiles.filter(answered_at__isnull=False).exclude(answer__in=study.labels.values("id"))
+    if lost := [one["name"] for one in patient.choices if answers.filter(answer=one["id"]).exists()]:
+        raise InputError(
+            f"Nothing was added: the study's leading question no longer has the label “{lost[0]}”."
+        )
     # Every patient's folder may hold a cell_001.png, and so may the study.
     place = f"sample {patient.sample.pk}"
     cutouts = Prediction.objects.filter(tile__review=patient, tile__answered_at__isnull=False, tile__item=None)
