@@ -159,9 +159,7 @@ def add_to_study(job: Job, progress: Progress, *, review: int) -> dict[str, list
         raise InputError("Only a count that is signed off can be added to the study.")
     answers = patient.tiles.filter(answered_at__isnull=False).exclude(answer__in=study.labels.values("id"))
     if lost := [one["name"] for one in patient.choices if answers.filter(answer=one["id"]).exists()]:
-        raise InputError(
-            f"Nothing was added: the study's leading question no longer has the label “{lost[0]}”."
-        )
+        raise InputError(f"Nothing was added: the study's leading question no longer has the label “{lost[0]}”.")
     # Every patient's folder may hold a cell_001.png, and so may the study.
     place = f"sample {patient.sample.pk}"
     cutouts = Prediction.objects.filter(tile__review=patient, tile__answered_at__isnull=False, tile__item=None)
