@@ -21,7 +21,14 @@ def test_two_patients_with_the_same_file_names(open_page, workers, tmp_path):
         page.goto(study.get_absolute_url() + address)
         page.get_by_label(what).set_input_files(tmp_path / name)
 
+    # An upload outlasts a restart of the site, and the end of another job, which would load the page afresh.
+    held = []
+    page.route("**/uploads/**", lambda route: held.append(route), times=1)
+    page.route("**/ended/", lambda route: route.fulfill(headers={"HX-Refresh": "true"}))
     drop("images/", "Choose a folder", "patient1")
+    expect(page.get_by_text("Sending 3 files")).to_be_visible()
+    page.evaluate("htmx.ajax('GET', '/ended/', {swap: 'none'})")
+    held[0].fulfill(status=502)
     expect(page.get_by_text("Added 3 images.")).to_be_visible()
     drop("import/", "Choose files", "votes.csv")
     expect(page.locator("#matched").get_by_text("not patient1/c0.png")).to_be_visible()

@@ -76,6 +76,27 @@ def test_undo_skip_flag_instructions_and_the_end(page, study):
     expect(page.locator("#count")).to_have_text("6 / 6")
 
 
+def test_a_flag_stays_with_its_image_on_any_keyboard(page, study):
+    def press_foreign(key, code):
+        press(page, "Shift")
+        page.locator("body").dispatch_event("keydown", {"key": key, "code": code})
+
+    press(page, "Shift")
+    second = study.observers.get().turns.order_by("place")[1].item
+    held = []
+    page.route("**/answer/", lambda route: held.append(route), times=1)
+    press_foreign("&", "Digit1")  # French
+    press_foreign("\N{CYRILLIC SMALL LETTER A}", "KeyF")
+    held[0].fulfill(status=400, json={"error": "Refused."})  # which brings the first image back, behind the dialog
+    expect(page.locator("#note")).to_have_text("Not saved. Refused.")
+    press(page, "b")
+    press(page, "Enter")
+    expect(page.locator("#flagging")).to_be_hidden()
+    press(page, "Shift")
+    assert saved(page, study) == []
+    assert study.observers.get().flags.get().item == second
+
+
 def test_a_vote_whose_reply_is_lost_is_resent_and_stored_once(page, study):
     press(page, "Shift")
     page.route("**/answer/", lambda route: (route.fetch(), route.abort()))

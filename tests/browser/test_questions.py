@@ -50,7 +50,11 @@ def test_a_turn_by_thumb_keeps_the_image_in_place(open_page, coordinator):
     study = make_study_of(coordinator, items=1)
     page = start(open_page, study, phone=True)
     image = page.locator("#views").bounding_box()
-    for name in ("no", "tumour: no", "yes", "4", "Decimal point", "5", "OK", "high"):
+    # A finger that bounces on the first answer comes down on the keypad.
+    page.evaluate("""() => ["[data-name=yes]", "[data-type='7']"].forEach((button) =>
+        document.querySelector(button).dispatchEvent(new MouseEvent("click", {detail: 1})))""")
+    expect(page.get_by_label("Your answer", exact=True)).to_be_empty()
+    for name in ("tumour: yes", "no", "tumour: no", "yes", "4", "Decimal point", "5", "OK", "high"):
         assert page.locator("#views").bounding_box() == image
         page.locator("#given, section:not([inert])").get_by_role("button", name=name, exact=True).tap()
         page.wait_for_timeout(220)

@@ -12,7 +12,9 @@ function redraw() {
 }
 
 async function preview(image, address) {
+  image.wanted = address;
   const response = await fetch(address, { headers: { Accept: "application/json" } });
+  if (image.wanted !== address) return; // a slow reply must not replace a later one
   problem.hidden = response.ok;
   if (response.ok) image.src = address;
   else problem.textContent = (await response.json()).error;

@@ -1,5 +1,7 @@
 // The adjudicator's keys: a label's key chooses it and moves on to the reason, where Enter records the decision.
 
+import { pressedBy } from "./keys.js";
+
 async function showImage() {
   const disputed = document.getElementById("disputed");
   if (!disputed) return;
@@ -14,12 +16,11 @@ addEventListener("htmx:afterSettle", showImage); // The page may first have to w
 addEventListener("keydown", (event) => {
   const reason = document.getElementById("reason");
   if (event.target === reason || event.ctrlKey || event.metaKey || event.altKey) return;
-  const having = (selector) => [...document.querySelectorAll(selector)].find(({ dataset }) => dataset.key.split(" ").includes(event.key.toLowerCase()));
-  const choice = having("input[data-key]");
-  const tool = !event.target.matches("input") && having("#viewer button[data-key]:not([hidden])"); // Arrows also go through the choices.
-  if (!choice && !tool) return;
+  const tools = event.target.matches("input") ? [] : document.querySelectorAll("#viewer button[data-key]:not([hidden])"); // Arrows also go through the choices.
+  const control = pressedBy(event, [...document.querySelectorAll("input[data-key]")], tools);
+  if (!control) return;
   event.preventDefault();
-  if (!choice) return tool.click();
-  choice.checked = true;
+  if (control.matches("button")) return control.click();
+  control.checked = true;
   reason.focus();
 });

@@ -1,6 +1,7 @@
 // The grid: a page of images with one suggested label. The reviewer relabels the exceptions and accepts the page.
 // The next pages are held decoded, and answers leave through the outbox, so nothing waits for the network.
 
+import { pressedBy } from "./keys.js";
 import { Outbox } from "./outbox.js";
 import { fetchPicture } from "./tiles.js";
 import * as viewer from "./viewer.js";
@@ -21,7 +22,7 @@ const TROUBLE = {
 };
 
 const pages = []; // the first is on screen
-const accepted = []; // for undo
+let accepted = []; // for undo
 const lanes = [0, 0, 0].map(() => Promise.resolve()); // for thumbnails; a browser's other three connections stay free
 let current = null; // the tile that the arrows are on
 let enlarged = null;
@@ -48,8 +49,9 @@ function onReply(reply) {
   count();
 }
 
-function onRefused(message, { action }) {
+function onRefused(message, { action, token }) {
   note(message);
+  accepted = accepted.filter((page) => page.token !== token); // It is dealt again, and Undo would show it twice.
   if (action !== "look") look();
 }
 
@@ -127,7 +129,7 @@ function show() {
 }
 
 function count() {
-  element("count").lastElementChild.value = `${done.toLocaleString()} of ${Math.max(done, total).toLocaleString()}`;
+  element("count").lastElementChild.value = `${done.toLocaleString("en")} of ${Math.max(done, total).toLocaleString("en")}`;
   element("progress").value = total ? done / total : 0;
   element("undo").disabled = !accepted.length && !last;
 }
@@ -184,7 +186,7 @@ async function enlarge(tile) {
   const page = pages[0];
   const small = { src: tile.src, width: tile.image.naturalWidth, height: tile.image.naturalHeight, channels: [] }; // for when offline
   const options = { headers: { Accept: "application/json" }, signal: AbortSignal.timeout(3000) };
-  const picture = await fetch(`${url}images/${tile.id}/`, options).then((reply) => (reply.ok ? reply.json() : small), () => small);
+  const picture = await fetch(`${url}images/${tile.id}/`, options).then((reply) => (reply.ok ? reply.json() : small)).catch(() => small);
   const prepared = await viewer.prepare(picture);
   if (page !== pages[0]) return;
   moveTo((enlarged = tile));
@@ -247,10 +249,8 @@ addEventListener("click", ({ target, detail }) => detail && target.closest("#lab
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || element("instructions").open) return;
   if (["Enter", " "].includes(event.key) && event.target.matches("a, button:not(.pick)")) return;
-  // Also by position, since on a French keyboard the digits' keys give other characters unless Shift is held.
-  const names = [event.key.toLowerCase(), event.code.replace("Digit", "")];
-  const buttons = [...document.querySelectorAll("button[data-key]")].filter((button) => button.offsetParent);
-  const button = names.map((name) => buttons.find(({ dataset }) => name && dataset.key.split(" ").includes(name))).find(Boolean);
+  const tools = [...document.querySelectorAll("button[data-key]")].filter((button) => button.offsetParent);
+  const button = pressedBy(event, [...labels.values()], tools);
   if (pages[0] && !enlarged && event.key.startsWith("Arrow")) step(event.key);
   else if (enlarged && event.key === "Escape") show();
   else if (current && !enlarged && event.key === " ") paint(Object.assign(current, { marked: !current.marked }));

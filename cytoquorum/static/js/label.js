@@ -1,5 +1,6 @@
 // The labelling page. It holds the next few images, so one appears at once while the last answer is being sent.
 
+import { pressedBy } from "./keys.js";
 import { Outbox } from "./outbox.js";
 import * as practice from "./practice.js";
 import * as questions from "./questions.js";
@@ -27,6 +28,7 @@ let trouble = null; // why the outbox can't send
 let reviewing = false; // a practice image stays on screen until its feedback has been read
 let refused = { answers: 0, why: "" }; // since the observer last answered
 let undone = null; // { turn, name }: the image that an undo has brought back, and the answer that it had
+let flagged = null; // the turn that the flag's dialog was opened for, since another can come up behind it
 let pollTimer;
 let history = []; // what can be undone, oldest first
 
@@ -198,6 +200,7 @@ const actions = {
   },
   flag() {
     if (!onScreen) return;
+    flagged = onScreen.turn;
     element("flagging").querySelector("form").reset();
     element("flagging").returnValue = "";
     element("flagging").showModal();
@@ -237,15 +240,11 @@ addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("dialog[open] input, #answers input")) return;
   const inDialog = document.querySelector("dialog[open]");
   if (event.repeat && !inDialog && event.key !== "Tab") return event.preventDefault();
-  // Also by position, since on a French keyboard the digits' keys give other characters unless Shift is held.
-  const names = [event.key.toLowerCase(), event.code.replace("Digit", "")].filter(Boolean);
-  const among = (buttons, keys) => keys.map((key) => buttons.find(({ dataset }) => dataset.key.split(" ").includes(key))).find(Boolean);
   const tools = [...document.querySelectorAll("button[data-key]:not([hidden], [disabled], #answers *)")];
   // Enter and the space bar belong to a button or link that has the focus.
   const isForFocus = ["Enter", " "].includes(event.key) && event.target.matches("a, button") && !reviewing;
   if (isForFocus) return;
-  const answers = questions.buttons();
-  const button = among(answers, event.shiftKey ? names.slice(0, 1) : names) ?? among([...answers, ...tools], names);
+  const button = pressedBy(event, questions.buttons(), tools);
   if (inDialog) {
     if (button?.id === "help" && !event.repeat) element("instructions").close();
   } else if (button) {
@@ -258,10 +257,10 @@ addEventListener("keydown", (event) => {
 });
 
 element("flagging").onclose = ({ target }) => {
-  if (target.returnValue !== "send" || !onScreen) return;
-  onScreen.turn.may_decline = true;
-  outbox.add({ action: "flag", token: onScreen.turn.token, note: target.querySelector("input").value });
-  say("Flagged. Answer if you can, or choose “Cannot judge”.");
+  if (target.returnValue !== "send") return;
+  flagged.may_decline = true;
+  outbox.add({ action: "flag", token: flagged.token, note: target.querySelector("input").value });
+  if (flagged === onScreen?.turn) say("Flagged. Answer if you can, or choose “Cannot judge”.");
   render();
 };
 
@@ -280,10 +279,6 @@ document.addEventListener("visibilitychange", () => {
   if (document.hidden) leftAt = performance.now();
   else if (onScreen) onScreen.away += Math.max(0, performance.now() - Math.max(leftAt, onScreen.since));
   else if (!outbox.actions.length) look();
-});
-
-addEventListener("beforeunload", (event) => {
-  if (outbox.unsaved.length && !["signed-out", "gone"].includes(trouble)) event.preventDefault();
 });
 
 look();

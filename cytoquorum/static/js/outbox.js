@@ -3,7 +3,8 @@
 
 import { Kept } from "./kept.js";
 
-const TIMEOUT_MS = 10000;
+const TIMEOUT_MS = 10000; // until a reply begins
+const DOWNLOAD_MS = 60000; // for the rest of it, which may hold pages of pictures
 const RETRY_MS = 2000;
 const GONE_RETRY_MS = 60000;
 // By HTTP status. 0 is no reply at all, and a 200 that is not JSON is a Wi-Fi's own sign-in page.
@@ -16,6 +17,10 @@ export class Outbox {
   constructor({ url, seat, account }, page) {
     Object.assign(this, { url, account, page, kept: new Kept(`outbox ${url} ${seat}`), sending: false });
     this.actions = this.kept.all();
+    // What is kept is sent only from this page. Whoever has to sign in first must be free to leave it.
+    addEventListener("beforeunload", (event) => {
+      if (this.unsaved.length && !["signed-out", "gone"].includes(this.cause)) event.preventDefault();
+    });
   }
 
   add(action) {
@@ -36,13 +41,13 @@ export class Outbox {
       if (reply && (status === 200 || status === 400)) {
         const done = this.actions.shift();
         this.kept.remove([done]);
-        this.page.onTrouble(null);
+        this.page.onTrouble((this.cause = null));
         if (status === 200) this.page.onReply(reply, done);
         else this.page.onRefused(reply.error, done);
       } else {
-        const cause = CAUSES[status] ?? "server";
-        this.page.onTrouble(cause, reply?.error ?? "The site has a problem. This page keeps trying.");
-        await new Promise((resolve) => setTimeout(resolve, cause === "gone" ? GONE_RETRY_MS : RETRY_MS));
+        this.cause = CAUSES[status] ?? "server";
+        this.page.onTrouble(this.cause, reply?.error ?? "The site has a problem. This page keeps trying.");
+        await new Promise((resolve) => setTimeout(resolve, this.cause === "gone" ? GONE_RETRY_MS : RETRY_MS));
       }
     }
     this.sending = false;
@@ -54,11 +59,17 @@ export class Outbox {
     // From the cookie, which changes when they sign in again in another tab.
     const csrf = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
     const headers = { Accept: "application/json", "X-CSRFToken": csrf };
+    const request = new AbortController();
+    let timer = setTimeout(() => request.abort(), TIMEOUT_MS);
     try {
-      const response = await fetch(this.url, { method: "POST", body, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
+      const response = await fetch(this.url, { method: "POST", body, headers, signal: request.signal });
+      clearTimeout(timer);
+      timer = setTimeout(() => request.abort(), DOWNLOAD_MS);
       return { status: response.status, reply: await response.json().catch(() => null) };
     } catch {
       return { status: 0 };
+    } finally {
+      clearTimeout(timer);
     }
   }
 }

@@ -47,7 +47,7 @@ function chip({ question, name }, place) {
 
 // Does what a button of the current question stands for. Returns the turn's answers once they are complete.
 export function press(button, event) {
-  if (event.detail && !button.dataset.type && event.timeStamp - given.at(-1)?.at < DOUBLE_TAP_MS) return;
+  if (event.detail && event.timeStamp - given.at(-1)?.at < DOUBLE_TAP_MS) return;
   const { label, name, sure } = button.dataset;
   const answer = label ? { value: Number(label), name, sure } : type(button.dataset.type);
   if (!answer) return;
@@ -117,7 +117,8 @@ export function startFinding() {
 for (const box of document.querySelectorAll("[data-question] input")) {
   box.oninput = () => find(box.value);
   box.onfocus = () => (finding = true);
-  box.onkeydown = ({ key, repeat }) => {
+  box.onkeydown = ({ key, repeat, isComposing }) => {
+    if (isComposing) return; // Enter and Escape then end the making of a character
     if (key === "Enter" && !repeat) current.querySelector(".best button")?.click();
     if (key !== "Escape") return;
     finding = false;

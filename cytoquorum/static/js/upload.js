@@ -11,6 +11,16 @@ async function* filesIn(entry) {
   }
 }
 
+async function dropped(entries) {
+  const files = [];
+  try {
+    for (const entry of entries) for await (const file of filesIn(entry)) files.push(file);
+  } catch {
+    throw new Error("A file or folder could not be read. Choose it with a button, or drop a ZIP.");
+  }
+  return files;
+}
+
 function* parts(files) {
   let part = { pieces: [], blobs: [], size: 0 };
   for (const [index, [name, file]] of files.entries()) {
@@ -35,13 +45,16 @@ async function post(url, { pieces, blobs }) {
   body.append("pieces", JSON.stringify(pieces));
   body.append("data", new Blob(blobs));
   const headers = { Accept: "application/json", "X-CSRFToken": document.body.dataset.csrf };
+  let problem;
   for (let attempt = 1; attempt <= 5; attempt++) {
     const response = await fetch(url, { method: "POST", body, headers }).catch(() => null);
     if (response?.ok) return;
-    if (response) throw new Error((await response.json().catch(() => null))?.error ?? `The site answered ${response.status}.`);
+    if (!response) problem = "The connection was lost, or a file could not be read.";
+    else problem = (await response.json().catch(() => null))?.error ?? `The site answered ${response.status}.`;
+    if (response?.status < 502) break; // From there on it is a restart or an outage, which may pass.
     await new Promise((resolve) => setTimeout(resolve, 1000 * attempt));
   }
-  throw new Error("The connection was lost, or a file could not be read.");
+  throw new Error(problem);
 }
 
 // crypto.randomUUID is missing on a lab's network without HTTPS.
@@ -50,15 +63,18 @@ function newId() {
   return hex.join("").replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }
 
-async function send(zone, files) {
-  if (!files.length || zone.matches(".sending")) return;
+// `listing` may be a promise, of each file's name and content.
+async function send(zone, listing) {
+  if (zone.matches(".sending") || !zone.closest("form").reportValidity()) return;
   const [bar, status] = [zone.querySelector("progress"), zone.querySelector("[role=status]")];
   const id = newId();
-  const howMany = files.length > 1 ? `${files.length.toLocaleString("en")} files` : files[0][0];
-  Object.assign(bar, { hidden: false, value: 0, max: files.reduce((sum, [, file]) => sum + file.size, 1) });
-  Object.assign(status, { className: "", textContent: `Sending ${howMany}. Keep this page open.` });
   zone.classList.add("sending");
   try {
+    const files = await listing;
+    if (!files.length) throw new Error("There is no file in that.");
+    const howMany = files.length > 1 ? `${files.length.toLocaleString("en")} files` : files[0][0];
+    Object.assign(bar, { hidden: false, value: 0, max: files.reduce((sum, [, file]) => sum + file.size, 1) });
+    Object.assign(status, { className: "", textContent: `Sending ${howMany}. Keep this page open.` });
     let number = 0;
     for (const part of parts(files)) {
       await post(zone.dataset.upload.replace(/[0-]{36}\/0\/$/, `${id}/${number++}/`), part);
@@ -83,12 +99,14 @@ for (const zone of document.querySelectorAll("[data-upload]")) {
     zone.classList.add("over");
   };
   zone.ondragleave = () => zone.classList.remove("over");
-  zone.ondrop = async (event) => {
+  zone.ondrop = (event) => {
     event.preventDefault();
     zone.classList.remove("over");
-    const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-    const files = [];
-    for (const entry of entries) for await (const file of filesIn(entry)) files.push(file);
-    send(zone, files);
+    send(zone, dropped([...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean)));
   };
 }
+
+// An earlier job that ends would load the page afresh, and so break off the upload.
+document.addEventListener("htmx:beforeOnLoad", (event) => {
+  if (document.querySelector(".sending") && event.detail.xhr.getResponseHeader("HX-Refresh")) event.preventDefault();
+});
