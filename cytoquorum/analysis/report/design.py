@@ -50,9 +50,10 @@ class Design:
             order = "their own random order" if self.random_order else "an order that was not random"
             said.append(f"Observers saw the images one at a time, in {order}.")
         if self.blind is not None:
+            apart = ", apart from the aid" if self.blind and self.aid in AIDS else ""
             said.append(
-                f"They were {'' if self.blind else 'not '}blind to each image's name and origin, and to each other's "
-                f"answers{', apart from the aid' if self.blind and self.aid in AIDS else ''}."
+                f"{'They' if said else 'Observers'} were {'' if self.blind else 'not '}blind to each image's name and "
+                f"origin, and to each other's answers{apart}."
             )
         if self.aid in AIDS:
             said.append(f"Observers were shown {AIDS[self.aid]}, so their readings were not independent.")
@@ -73,7 +74,9 @@ class Design:
             said.append(f"{counted(self.unblinded, 'observer')} gave some answers after having seen results.")
         if self.imported and said:
             said.append(f"This does not describe {counted(self.imported, 'answer')} collected elsewhere.")
-        return [f"The question was {quoted(self.question)}", *said] if self.question else said
+        if self.question:
+            said.insert(0, f"The question was {quoted(self.question)}{'' if self.question[-1] in '.?!' else '.'}")
+        return said
 
     def rule_history(self) -> list[str]:
         if self.rule_changes is None:

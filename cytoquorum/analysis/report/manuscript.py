@@ -40,7 +40,8 @@ def manuscript(
 ) -> Manuscript:
     if isinstance(analysis, NumberAnalysis):
         answers, final = ["Each answer was a number."], []
-        statistics, findings = number_sentences.statistics(analysis), number_sentences.headline(analysis)[1:]
+        statistics = [*number_sentences.statistics(analysis), number_sentences.final_rule(analysis, "was")]
+        findings = number_sentences.headline(analysis)[1:]
     else:
         answers, final = methods.plan(analysis), methods.final_labels(analysis) + design.rule_history()
         statistics, findings = methods.statistics(analysis), methods.findings(analysis)

@@ -117,7 +117,8 @@ def observers_section(analysis: NumberAnalysis) -> Section | None:
 def observer_page(analysis: NumberAnalysis, name: str) -> Section:
     """One observer against the others."""
     who, found = list(analysis.observers).index(name), analysis.from_others
-    said = [f"{name} gave {counted(analysis.answers[who], 'number')} that count."]
+    own = analysis.answers[who]
+    said = [f"{name} gave {counted(own, 'number')} that {'counts' if own == 1 else 'count'}."]
     if not found.items[who]:
         return Section(f"observer-{who}", name, said)
     signed = sentences.style(analysis, signed=True)
@@ -131,10 +132,10 @@ def observer_page(analysis: NumberAnalysis, name: str) -> Section:
 
 
 def final_section(analysis: NumberAnalysis) -> Section:
-    final = analysis.medians[~np.isnan(analysis.medians)]
+    final = analysis.final[~np.isnan(analysis.final)]
     plain, unit = sentences.style(analysis), analysis.settings.unit
     lowest, highest = (sentences.with_unit(written(end, plain), unit) for end in (final.min(), final.max()))
-    said = [f"An image's final value is the median of its answers. They run from {lowest} to {highest}."]
+    said = [f"{sentences.final_rule(analysis, 'is')} They run from {lowest} to {highest}."]
     if not len(analysis.disputed):
         return Section("final", "Final values", said)
     answers = analysis.table.answers_per_item()
@@ -152,10 +153,8 @@ def truth_section(analysis: NumberAnalysis) -> Section | None:
     if (found := analysis.against_truth) is None or not found.items.any():
         return None
     assert analysis.settings.truth is not None
-    errors = np.abs(analysis.medians - analysis.settings.truth)
-    final, single = (
-        written(np.nanmean(one), sentences.style(analysis)) for one in (errors, np.abs(found.answer - found.against))
-    )
+    errors = np.abs(analysis.final - analysis.settings.truth)
+    final, single = (sentences.gap(analysis, np.nanmean(one)) for one in (errors, np.abs(found.answer - found.against)))
     said = (
         f"On {counted(np.count_nonzero(~np.isnan(errors)), 'image')} the final value misses the truth by {final} on "
         f"average, and a single answer by {single}."

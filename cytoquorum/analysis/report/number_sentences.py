@@ -35,8 +35,9 @@ FITS = {
 
 
 def style(analysis: NumberAnalysis, *, signed: bool = False) -> str:
-    """How to write a figure in the answers' unit: to three digits of their standard deviation."""
-    spread = float(analysis.table.value.std()) if len(analysis.table) else 0
+    """How to write a figure in the answers' unit: to three digits of their standard deviation, or of the only value."""
+    values = analysis.table.value
+    spread = float(values.std() if np.ptp(values) else abs(values[0])) if len(values) else 0
     decimals = min(max(2 - math.floor(math.log10(spread)), int(spread < 1000)), 12) if spread > 1e-12 else 1
     return f"{'+' if signed else ''}z,.{decimals}f"
 
@@ -45,7 +46,7 @@ def with_unit(text: str, unit: str) -> str:
     return f"{text}{unit}" if unit in ("", "%") else f"{text} {unit}"
 
 
-def _gap(analysis: NumberAnalysis, size: float) -> str:
+def gap(analysis: NumberAnalysis, size: float) -> str:
     """A difference between answers. Between percentages that is points, and no share of the answer."""
     unit = analysis.settings.unit
     return with_unit(written(size, style(analysis)), "percentage points" if unit == "%" else unit)
@@ -109,15 +110,15 @@ def typical_gap(analysis: NumberAnalysis) -> str:
         return ""
     reach = LIMIT_SDS * math.sqrt(2 * max(observer + residual, 0))
     return (
-        f"Two observers' answers to one image are expected to differ by up to {_gap(analysis, reach)}, 19 times in 20."
+        f"Two observers' answers to one image are expected to differ by up to {gap(analysis, reach)}, 19 times in 20."
     )
 
 
 def reasons(analysis: NumberAnalysis) -> dict[int, str]:
     """Why each observer who stands apart does, such as "scoring 7.5 percentage points higher"."""
     return {
-        observer: f"scoring {_gap(analysis, abs(gap))} {'higher' if gap > 0 else 'lower'}"
-        for observer, gap in analysis.outliers.items()
+        observer: f"scoring {gap(analysis, abs(mean))} {'higher' if mean > 0 else 'lower'}"
+        for observer, mean in analysis.outliers.items()
     }
 
 
@@ -127,8 +128,10 @@ def apart(analysis: NumberAnalysis) -> str:
         first, second = analysis.observers[pair.first], analysis.observers[pair.second]
         low, high = (written(limit, style(analysis, signed=True)) for limit in pair.limits)
         limits = "" if np.isnan(pair.spread) else f", with limits of agreement of {low} to {high}"
+        if written(abs(pair.mean.value), style(analysis)) == written(0, style(analysis)):
+            return f"On average {first} and {second} score alike{limits}."
         way = "lower" if pair.mean.value < 0 else "higher"
-        return f"On average {first} scores {_gap(analysis, abs(pair.mean.value))} {way} than {second}{limits}."
+        return f"On average {first} scores {gap(analysis, abs(pair.mean.value))} {way} than {second}{limits}."
     if len(analysis.voters) <= 2:
         return ""
     cohorts = len(analysis.within_cohorts) > 1
@@ -161,14 +164,17 @@ def cutoffs(analysis: NumberAnalysis) -> list[str]:
 def statistics(analysis: NumberAnalysis) -> list[str]:
     """The sentences on statistics for a paper's methods."""
     found, told = analysis.iccs, analysis.settings
+    if not analysis.from_others.items.any():
+        return []
     said = [
         "Agreement on numbers was measured by two-way intraclass correlations (Shrout and Fleiss, 1979): absolute "
         "agreement of one observer, ICC(2,1); consistency, ICC(3,1); and absolute agreement of the mean of k "
         "observers, ICC(2,k), with k the harmonic mean of the answers for an image. They were put into words as by "
-        "Koo and Li, 2016.",
-        FITS[found.method],
+        "Koo and Li, 2016."
     ]
-    if told.intervals:
+    if not np.isnan(found.variances.item):
+        said.append(FITS[found.method])
+    if not np.isnan(found.agreement.low):
         source = "a parametric bootstrap of the mean squares" if found.by_bootstrap else "the F distribution"
         cited = "" if found.by_bootstrap else " (McGraw and Wong, 1996)"
         said.append(f"Their 95% intervals, from {source}{cited}, treat images and observers as random samples.")
@@ -177,7 +183,13 @@ def statistics(analysis: NumberAnalysis) -> list[str]:
         f"were the mean difference ± {LIMIT_SDS} standard deviations (Bland and Altman, 1986). {OUTLIER_RULE}"
     )
     if told.cutoffs:
-        values = listed([with_unit(f"{cutoff:g}", told.unit) for cutoff in analysis.at_cutoffs])
+        values = listed([with_unit(f"{cutoff:g}", told.unit) for cutoff in analysis.at_cutoffs], len(told.cutoffs))
         said.append(f"Answers were also split at {values}, and compared by Fleiss' kappa (Fleiss, 1971).")
-    said.append("An image's final value was the median of its answers.")
     return said
+
+
+def final_rule(analysis: NumberAnalysis, verb: str) -> str:
+    """With `verb` as "is" or "was"."""
+    later = 0 if analysis.settings.reread is None else np.count_nonzero(~np.isnan(analysis.settings.reread))
+    instead = f", and for {counted(later, 'image')} that of a later round's answers" if later else ""
+    return f"An image's final value {verb} the median of its answers{instead}."

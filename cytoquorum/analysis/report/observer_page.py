@@ -33,7 +33,7 @@ def observer_page(analysis: Analysis, name: str) -> Section:
     own = analysis.table.where(analysis.table.observer == who)
     page = f"observer-{who + 1}"
     if not len(own):
-        return Section(page, name, [f"{name} has not voted yet."])
+        return Section(page, name, [f"{name} has no vote that counts here."])
 
     said += leaning(analysis, who)
     if (again := analysis.self_agreement) is not None and again.items[who]:

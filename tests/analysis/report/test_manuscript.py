@@ -12,10 +12,13 @@ from cytoquorum.analysis.agreement.rules import BINOMIAL, MAJORITY
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.figures.chart import render
 from cytoquorum.analysis.figures.plate import pictures_in, plate
+from cytoquorum.analysis.numbers.analysis import analyze_numbers
 from cytoquorum.analysis.report.design import Design, RuleChange
 from cytoquorum.analysis.report.manuscript import manuscript
+from cytoquorum.analysis.report.number_sections import final_section
 from cytoquorum.analysis.report.sections import SECTIONS
 from cytoquorum.analysis.results import analyze_votes
+from tests import number_tables
 from tests.vote_tables import PAPER, simulated, table_of
 
 
@@ -68,6 +71,19 @@ def test_methods_name_cohorts_only_where_one_did_not_count_and_give_the_limit_th
     assert "Only the answers of the cohort “experts” were counted" in four
     assert "10 of 12" not in four and "No label can meet that with 4 votes" in four
     assert "of observers in no cohort" in methods_of(everyone.but(counting_cohorts=[""]))
+
+
+def test_methods_on_numbers_claim_only_what_was_done():
+    alone = analyze_numbers(number_tables.table_of(np.full((3, 1), 0.004)))
+    assert not re.search("intraclass|variance|interval", methods_of(alone))
+    assert "from 0.00400 to 0.00400" in final_section(alone).sentences[0]
+    table = number_tables.table_of(np.array([[1.0, 2], [4, 3], [6, 6]]))
+    reread = analyze_numbers(table, reread=np.array([np.nan, np.nan, 9]))
+    found = manuscript(reread, Design(question="Ki-67 index", blind=True))
+    assert "and for 1 image that of a later round's answers" in found.methods["Statistical analysis"]
+    assert found.methods["Reading the images"].startswith("The question was “Ki-67 index”. Observers were blind")
+    assert "score alike" in found.results
+    assert "from 1.50 to 9.00" in final_section(reread).sentences[0]
 
 
 def test_methods_say_that_single_votes_are_left_out():
