@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import io
 import shutil
 import sys
 import tempfile
@@ -101,7 +102,14 @@ def _extra(module: str, kind: str) -> ModuleType:
 
 @contextlib.contextmanager
 def _on_disk(file: IO[bytes], suffix: str) -> Iterator[Path]:
-    """Both readers need a real file, and ours may come from an archive or from object storage."""
+    """Both readers need a real file, and ours may come from an archive or from object storage.
+
+    One that is on the disk is not copied, since it is opened once for each of its stage positions.
+    """
+    raw = getattr(file, "raw", None)
+    if isinstance(raw, io.FileIO) and str(raw.name).lower().endswith(suffix):
+        yield Path(str(raw.name))
+        return
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "image" + suffix)
         with path.open("wb") as copy:

@@ -31,7 +31,8 @@ def _wrapping(
 ) -> tuple[bytes, bytes]:
     """The bytes before and after the pixels, found by writing a blank image of the same kind.
 
-    A field's cutouts all share them. To have tifffile write each one whole makes cutting a dense field a third slower.
+    A field's cutouts all share them. tifffile takes 0.2 ms to write each one whole, which makes cutting a dense field
+    half as slow again, and Pillow cannot write OME-TIFF.
     """
     import tifffile
 

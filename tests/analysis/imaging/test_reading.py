@@ -40,6 +40,7 @@ def test_every_real_file_has_its_published_axes_values_and_pixel_size(shared):
         path, is_czi = folder / row["file"], row["file"].endswith(".czi")
         sizes = dict(zip(row["axes"], map(int, row["shape"].split("x")), strict=True))
         header = read_header(path)
+        assert header == read_header(io.BytesIO(path.read_bytes()))  # as from a ZIP
         positions = sizes["S"] if is_czi else sizes.get("R", 1)
         channels = sizes.get("C") or min(sizes.get("S", 1), 3)
         assert (header.height, header.width, header.channels) == (sizes["Y"], sizes["X"], channels), path.name
