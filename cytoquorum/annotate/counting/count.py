@@ -111,6 +111,18 @@ class Count:
         return self._for_each_item(self.reasons == Reason.CANNOT_JUDGE)
 
     @property
+    def _done_by_the_panel(self) -> NDArray[np.bool_]:
+        enough = self.votes.round.number == FIRST_ROUND and rules.own_plan(self.votes.study)
+        if not enough:
+            return np.zeros(len(self._items), dtype=bool)
+        return self._for_each_item((self.reasons == Reason.COUNTS) & ~self.votes.imported) >= enough
+
+    @property
+    def final_votes(self) -> NDArray[np.bool_]:
+        """For each vote, whether it must be imported as final. The next study will know nothing of this one's panel."""
+        return self.votes.final | np.isin(self.votes.item, self._items[self._done_by_the_panel])
+
+    @property
     def final(self) -> NDArray[np.bool_]:
         """Items that wait for no more votes, however few they have: all once the study closes, and imported ones.
 
@@ -121,8 +133,7 @@ class Count:
         still_coming = (self.reasons == Reason.COUNTS) & ~self.votes.final
         heard = (self.reasons == Reason.COUNTS) | (self.reasons == Reason.CANNOT_JUDGE)  # not someone who is left out
         imported = (self._for_each_item(self.votes.final & heard) > 0) & (self._for_each_item(still_coming) == 0)
-        if self.votes.round.number == FIRST_ROUND and (enough := rules.own_plan(self.votes.study)):
-            imported |= self._for_each_item((self.reasons == Reason.COUNTS) & ~self.votes.imported) >= enough
+        imported |= self._done_by_the_panel
         if self.lead:
             return imported | np.isin(self.item_ids, self.lead.item_ids[self.lead.votes_wanted == 0])
         return imported

@@ -238,9 +238,10 @@ class Contents:
         )
         reasons, kinds = {reason: reason.code for reason in Reason}, {kind.value: kind.name.lower() for kind in Kind}
         columns = votes.item, votes.observer, answers, count.reasons, votes.kind, votes.seconds, votes.cast_at
+        is_final = count.final_votes
         for start in range(0, len(positions), CHUNK):
             part = positions[start : start + CHUNK]
-            plain = (column[part].tolist() for column in (*columns, votes.final))
+            plain = (column[part].tolist() for column in (*columns, is_final))
             rows = zip(self.stored.vote_details.of(votes.ids[part]), *plain, strict=True)
             for details, item, seat, answer, reason, kind, seconds, cast_at, final in rows:
                 observer = votes.observers[seat]

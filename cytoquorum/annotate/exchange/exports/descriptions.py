@@ -17,7 +17,6 @@ from cytoquorum.analysis.report.findings import Chapter
 from cytoquorum.analysis.splits import OTHER
 from cytoquorum.analysis.study_json import FORMAT
 from cytoquorum.annotate.counting.count import Count, Reason
-from cytoquorum.annotate.counting.rules import own_plan
 from cytoquorum.annotate.exchange.exports.contents import Contents
 from cytoquorum.annotate.exchange.exports.options import LICENCES, SETS
 from cytoquorum.annotate.models.questions import Example
@@ -94,8 +93,8 @@ def _as_counted(contents: Contents, count: Count) -> dict[str, Any]:
     if count.votes.question.is_number:
         return {}
     exported = contents.is_exported[~count.votes.item_excluded]
-    # These wait for no more answers, since the question that leads has all of its own, or the panel has given its.
-    finished = count.final & exported & bool(count.lead or own_plan(contents.study))
+    # These wait for no more answers, since the question that leads has all of its own.
+    finished = count.final & exported & bool(count.lead)
     return {"rule": str(count.rule), "finished": np.array(count.table.items, dtype=object)[finished].tolist()}
 
 
