@@ -222,7 +222,8 @@ def test_a_truth_scores_the_observers_and_outlives_a_renamed_label(signed_in, st
     design.edit_study(study=study, by=None, labels=[design.LabelDraft("tumour", positive=True, id=first.id), second])
     page = opened(signed_in, f"{DASHBOARD}truth/")
     assert column(page, "truth-observers", "Accuracy") == {"a": "75.0%", "b": "50.0%"}
-    signed_in.post(f"{DASHBOARD}truth/remove/")
+    assert signed_in.post(f"{DASHBOARD}truth/remove/", {"edition": "an earlier table's"}).status_code == 400
+    signed_in.post(f"{DASHBOARD}truth/remove/", {"edition": re.search(r'name="edition" value="(.*?)"', page)[1]})
     assert "Score the votes against a truth" in opened(signed_in, f"{DASHBOARD}truth/")
 
 

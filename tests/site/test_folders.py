@@ -162,7 +162,12 @@ def test_a_truth_table_is_mapped_on_the_site_and_stays_with_its_folder(empty, si
 
     assert scored() is None
     page, (yes, no) = reverse("truth-labels", args=["pilot"]), empty.labels.all()
-    form = {"edition": signed_in.get(page).context["edition"], "label-0": no.pk, "label-1": yes.pk, "label-2": "none"}
+    form = {
+        "edition": signed_in.get(page).context["truth"].edition,
+        "label-0": no.pk,
+        "label-1": yes.pk,
+        "label-2": "none",
+    }
     signed_in.post(page, form)
     signed_in.post(page, form | {"label-0": yes.pk})  # from a page that is out of date
     assert scored().tolist() == [0, 1, -1, -1, -1]

@@ -1,5 +1,7 @@
 """What the results pages show, as it was last worked out, and the truth that a study may be scored against."""
 
+from pathlib import PurePosixPath
+
 from django.db import models
 
 from cytoquorum.annotate.models.shown import Shown
@@ -33,3 +35,8 @@ class Truth(models.Model):
     name = models.CharField(max_length=255)
     file = models.CharField(max_length=200)
     items = models.PositiveIntegerField()
+
+    @property
+    def edition(self) -> str:
+        """Changes whenever the table, or the meaning of its labels, does."""
+        return PurePosixPath(self.file).stem

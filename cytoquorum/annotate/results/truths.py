@@ -31,7 +31,7 @@ from cytoquorum.annotate.models.studies import Study
 FORMAT = 1
 NO_TRUTH = 0  # in place of a label's id, for rows that are to be left out
 MOST_LABELS = 100
-CHANGED_MEANWHILE = "Someone has changed the truth table meanwhile. Look at its labels again."
+CHANGED_MEANWHILE = "Someone has changed the truth table meanwhile. Look at it again."
 
 
 @dataclass(frozen=True)
@@ -102,10 +102,12 @@ def _read(truth: Truth) -> Stored:
     return Stored(content["items"], content["labels"])
 
 
-def remove_truth(*, study: Study, by: User | None) -> None:
+def remove_truth(*, study: Study, by: User | None, edition: str) -> None:
     with changing(study):
         if (truth := Truth.objects.filter(study=study).first()) is None:
             return
+        if truth.edition != edition:
+            raise InputError(CHANGED_MEANWHILE)
         truth.delete()
         log(study, by, Action.REMOVED_TRUTH, file=truth.name)
     default_storage.delete(truth.file)

@@ -1,6 +1,5 @@
 """The dashboard's tabs, and the truth table that one of them takes."""
 
-from pathlib import PurePosixPath
 from typing import Any
 
 from django.http import Http404, HttpResponse
@@ -56,7 +55,7 @@ def add_truth(request: Request, study: Study) -> HttpResponse:
 @for_coordinators
 @require_POST
 def remove_truth(request: Request, study: Study) -> HttpResponse:
-    truths.remove_truth(study=study, by=request.user)
+    truths.remove_truth(study=study, by=request.user, edition=request.POST.get("edition", ""))
     return redirect("dashboard-tab", study.slug, "truth")
 
 
@@ -65,11 +64,11 @@ def truth_labels(request: Request, study: Study) -> HttpResponse:
     """Say which of the study's labels each of the truth table's is."""
     if (truth := Truth.objects.filter(study=study).first()) is None:
         return redirect("dashboard-tab", study.slug, "truth")
-    rows, edition = truths.label_choices(truth), PurePosixPath(truth.file).stem
+    rows = truths.label_choices(truth)
     if request.method != "POST":
-        context = {"study": study, "truth": truth, "rows": rows, "edition": edition, "labels": study.labels.all()}
+        context = {"study": study, "truth": truth, "rows": rows, "labels": study.labels.all()}
         return render(request, "results/truth_labels.html", context)
-    if request.POST.get("edition") != edition:
+    if request.POST.get("edition") != truth.edition:
         raise InputError(truths.CHANGED_MEANWHILE)
     meanings: dict[str, int | None] = {"other": None, "none": truths.NO_TRUTH}
     meanings |= {str(pk): pk for pk in study.labels.values_list("id", flat=True)}
