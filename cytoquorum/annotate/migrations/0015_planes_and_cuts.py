@@ -9,7 +9,8 @@ CHOICE = re.compile(rf"; (?:number (\d+) of|({'|'.join(PROJECTIONS)})) \d+ (slic
 
 def note_planes(apps: Any, editor: Any) -> None:
     """Until now, only a field's origin in words said where in a stack it comes from."""
-    for field in apps.get_model("annotate", "SourceImage").objects.filter(origin__contains=";"):
+    fields = apps.get_model("annotate", "SourceImage").objects.using(editor.connection.alias)
+    for field in fields.filter(origin__contains=";"):
         for number, projection, axis in CHOICE.findall(field.origin):
             setattr(field, "z" if axis == "slices" else "time", int(number) if number else PROJECTIONS[projection])
         field.save(update_fields=["z", "time"])

@@ -16,9 +16,4 @@ class Command(migrate.Command):
         with migrating() if changes and database is site else contextlib.nullcontext():
             if changes and not options["app_label"] and not database.introspection.table_names():
                 create_tables(database)
-            # A migration that names no database must change a backup's working copy too, and not the site.
-            connections[DEFAULT_DB_ALIAS] = database
-            try:
-                super().handle(*args, **options)
-            finally:
-                connections[DEFAULT_DB_ALIAS] = site
+            super().handle(*args, **options)
