@@ -1,12 +1,22 @@
 """Small helpers for sentences."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import SupportsFloat
 
 
+def plural(noun: str) -> str:
+    """Some nouns are a user's own, such as "biopsy" or "mouse" for what a column calls a group."""
+    if noun.endswith("mouse"):
+        return f"{noun[:-4]}ice"
+    if re.search(r"[^aeiou]y$", noun):
+        return f"{noun[:-1]}ies"
+    return noun + ("es" if noun.endswith(("s", "x", "sh", "ch")) else "s")
+
+
 def counted(count: SupportsFloat, noun: str) -> str:
     """Such as "1 item" and "1,200 items"."""
-    return f"{count:,.0f} {noun}{'' if round(float(count)) == 1 else 's'}"
+    return f"{count:,.0f} {noun if round(float(count)) == 1 else plural(noun)}"
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

@@ -17,6 +17,7 @@ from cytoquorum.analysis.cutouts.svm import MOST_EXACT_ITEMS
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress, silent
 from cytoquorum.analysis.splits import assign_folds, splits
+from cytoquorum.analysis.wording import plural
 
 FOLDS = 4
 CONTRADICTS = 0.9  # the mean confidence at which an agreed item is worth a second look
@@ -88,7 +89,9 @@ def cross_validate(
     chosen = {name: learn for name, learn in learners(recipe, rows, seed).items() if name in (models or [name])}
     folds = list(splits(assign_folds(labelled.agreed, labelled.groups, FOLDS, seed)))
     if not all(labelled.known[train].any() for train, _ in folds):
-        raise InputError(f"The agreed images come from too few {labelled.group_word}s to test a model on another.")
+        raise InputError(
+            f"The agreed images come from too few {plural(labelled.group_word)} to test a model on another."
+        )
     positive_label = positive_index(labelled, positive)
     truth = labelled.agreed if tested is None else np.where(tested, labelled.agreed, NO_LABEL)
     scored, notes = _scored(replace(labelled, agreed=truth), fair)

@@ -17,6 +17,7 @@ from cytoquorum.analysis.cutouts.summaries import Figures, NoiseLevel, Summary
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.progress import Progress, silent
 from cytoquorum.analysis.splits import Split, assign_folds
+from cytoquorum.analysis.wording import plural
 
 REPETITIONS = 50
 FEWEST_VOTES = 30  # of an observer, to stand as truth
@@ -90,9 +91,8 @@ def label_noise(
             f"{2 * FEWEST_ITEMS} images on which observers differ. There are {len(certain)} and {len(uncertain)}."
         )
     if min(len(np.unique(labelled.groups[part])) for part in (certain, uncertain)) < 3:
-        raise InputError(
-            f"The label-noise experiment needs unanimous and uncertain images from at least 3 {labelled.group_word}s."
-        )
+        groups = plural(labelled.group_word)
+        raise InputError(f"The label-noise experiment needs unanimous and uncertain images from at least 3 {groups}.")
 
     chosen, positive_label = chosen or _forest_and_svm(recipe, rows, seed), positive_index(labelled, positive)
     runs = [(level, n) for level in range(3) for n in range(repetitions if level else max(repetitions // 5, 1))]

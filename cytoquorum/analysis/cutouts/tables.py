@@ -7,7 +7,7 @@ from typing import Any, cast
 from cytoquorum.analysis.agreement.rules import Rule
 from cytoquorum.analysis.cutouts.names import IS_SURE, METRICS, MODEL_NAMES, OUTCOMES
 from cytoquorum.analysis.cutouts.summaries import Figures, Metric, Summary
-from cytoquorum.analysis.wording import listed
+from cytoquorum.analysis.wording import listed, plural
 
 Table = tuple[list[str], list[list[Any]]]  # a header and rows
 OTHER_SETS = {"majority": "images by majority, the hard ones included", "unanimous": "unanimous images"}
@@ -118,7 +118,7 @@ def group_counts(labels: Sequence[str], answers: Iterable[tuple[str, int, int]])
 def method(summary: Summary) -> str:
     """What was tested, and how, in a few sentences."""
     word = summary.get("group_word", "group")  # which a summary from 0.1.0 lacks
-    folds = f"keep each of the {summary['groups']:,} {word}s whole" if summary["groups"] else "are random"
+    folds = f"keep each of the {summary['groups']:,} {plural(word)} whole" if summary["groups"] else "are random"
     if summary["experiment"] == "consensus":
         words, share = summary["set_words"], summary["items"] / summary["voted_items"]
         text = (

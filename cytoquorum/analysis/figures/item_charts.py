@@ -9,7 +9,7 @@ from cytoquorum.analysis.agreement.analysis import Analysis
 from cytoquorum.analysis.agreement.consensus import NO_LABEL, STATUSES
 from cytoquorum.analysis.agreement.groups import GroupCounts
 from cytoquorum.analysis.figures.chart import BLUE, GREY, INK, LIGHT_GREY, ORANGE, SKY, VERMILION, WIDTH, Chart, short
-from cytoquorum.analysis.wording import counted, percent, quoted
+from cytoquorum.analysis.wording import counted, percent, plural, quoted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -132,7 +132,7 @@ def group_counts(analysis: Analysis, found: GroupCounts) -> Chart:
         f"unresolved ones. Dots are the observers who finished the {word}."
     )
     if len(drawn) < len(found.names):
-        reading += f" Shown are the {len(drawn)} highest of {len(found.names):,} {word}s."
+        reading += f" Shown are the {len(drawn)} highest of {len(found.names):,} {plural(word)}."
     rows = list(zip(found.names, found.items.tolist(), found.low.tolist(), found.high.tolist(), strict=True))
     size = WIDTH, min(2 + 0.2 * len(drawn), 6.8)
     return Chart(

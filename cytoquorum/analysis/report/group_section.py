@@ -15,7 +15,7 @@ from cytoquorum.analysis.report.blocks import (
     table_of_columns,
     written,
 )
-from cytoquorum.analysis.wording import counted, percent, quoted
+from cytoquorum.analysis.wording import counted, percent, plural, quoted
 
 
 def groups_section(analysis: Analysis) -> Section | None:
@@ -62,7 +62,7 @@ def _cutoff_sentences(analysis: Analysis, found: GroupCounts, cutoff: int) -> li
     calls = np.bincount(call(found.low, found.high, cutoff), minlength=len(CALLS))
     word = analysis.settings.group_word
     said = [
-        f"At the cut-off of {cutoff} or more, the {word}s are {calls[POSITIVE]:,} positive, {calls[NEGATIVE]:,} "
+        f"At the cut-off of {cutoff} or more, the {plural(word)} are {calls[POSITIVE]:,} positive, {calls[NEGATIVE]:,} "
         f"negative and {calls[INDETERMINATE]:,} indeterminate, with the cut-off inside their range."
     ]
     tallies = found.call_tallies(cutoff)

@@ -9,7 +9,7 @@ from cytoquorum.analysis.agreement.observers import OUTLIER_RULE
 from cytoquorum.analysis.agreement.resampling import RESAMPLES
 from cytoquorum.analysis.agreement.rules import BINOMIAL
 from cytoquorum.analysis.report.blocks import NUMBER, SHARE, written
-from cytoquorum.analysis.wording import counted, listed, quoted
+from cytoquorum.analysis.wording import counted, listed, plural, quoted
 
 MOST_NAMED = 9  # labels
 
@@ -102,7 +102,7 @@ def statistics(analysis: Analysis) -> list[str]:
             which = f"{first} votes of each image, drawn at random among the orders that the design allows"
         said.append(f"Since hard images got more votes, these used {which}.")
     if told.intervals:
-        units = f"{analysis.settings.group_word}s" if analysis.resampler.over_groups else "images"
+        units = plural(analysis.settings.group_word) if analysis.resampler.over_groups else "images"
         said.append(f"Brackets give 95% percentile intervals from {RESAMPLES:,} bootstrap samples of the {units}.")
     if analysis.outliers:
         said.append(OUTLIER_RULE)

@@ -28,7 +28,7 @@ from cytoquorum.analysis.agreement.observers import FEWEST_ITEMS, Outlier, can_b
 from cytoquorum.analysis.agreement.resampling import Interval
 from cytoquorum.analysis.agreement.rules import BINOMIAL
 from cytoquorum.analysis.report.blocks import NUMBER, cell, written
-from cytoquorum.analysis.wording import counted, listed, percent, quoted
+from cytoquorum.analysis.wording import counted, listed, percent, plural, quoted
 
 # Landis and Koch's (1977) words, by the kappa that each goes up to.
 KAPPA_WORDS = {0.0: "no better than chance", 0.2: "slight", 0.4: "fair", 0.6: "moderate", 0.8: "substantial"}
@@ -261,9 +261,9 @@ def intervals(analysis: Analysis) -> str:
     """What the intervals treat as independent."""
     word = analysis.settings.group_word
     if analysis.resampler.over_groups:
-        return f"Intervals (95%) are over {word}s, because images of one {word} resemble each other."
+        return f"Intervals (95%) are over {plural(word)}, because images of one {word} resemble each other."
     if analysis.groups is not None:
-        return f"Intervals (95%) are over images, because there are too few {word}s, so they may be too narrow."
+        return f"Intervals (95%) are over images, because there are too few {plural(word)}, so they may be too narrow."
     return "Intervals (95%) are over images."
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from cytoquorum.analysis.agreement.consensus import NO_LABEL
 from cytoquorum.analysis.cutouts.names import MODEL_NAMES
 from cytoquorum.analysis.errors import InputError
+from cytoquorum.analysis.wording import plural
 from cytoquorum.annotate.classifiers import latest
 from cytoquorum.annotate.counting.count import Count, count_study
 from cytoquorum.annotate.models.rounds import FIRST_ROUND, Round
@@ -50,7 +51,9 @@ def _suggestions(study: Study, ids: set[int]) -> dict[int, Aid]:
     groups = Counter(filter(None, np.array(count.groups, dtype=object)[answered]))
     if trained.summary["groups"] is None and max(groups.values(), default=0) > 1:
         word = study.group_word
-        raise InputError(f"The model has learned from each image's own {word}. Suggestions take two labelled {word}s.")
+        raise InputError(
+            f"The model has learned from each image's own {word}. Suggestions take two labelled {plural(word)}."
+        )
     pairs = zip(count.item_ids[answered].tolist(), answers[answered].tolist(), strict=True)
     return {item: {"suggestion": count.votes.labels[label].name} for item, label in pairs if item in ids}
 

@@ -9,11 +9,13 @@ from django import template
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
+from cytoquorum.analysis.wording import plural
 from cytoquorum.annotate.core import log
 from cytoquorum.annotate.people import addresses
 
 register = template.Library()
 register.filter("sentence", log.sentence)
+register.filter("plural", plural)
 
 
 @cache
