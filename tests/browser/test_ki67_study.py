@@ -3,7 +3,7 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from cytoquorum.analysis.report import files
+from cytoquorum.analysis.figures import two_cores
 from cytoquorum.annotate.labelling import dealing
 from cytoquorum.annotate.models.studies import Study
 from tests.browser.test_questions import looked_at
@@ -44,7 +44,8 @@ def read_all(page, seat, round, *, phone):
 
 
 def test_two_rounds_give_the_icc_and_self_agreement(open_page, workers, coordinator, shared, monkeypatch):
-    monkeypatch.setattr(files, "render_each", lambda _, kinds: dict.fromkeys(kinds, b"<svg/>"))  # it has its own tests
+    # Drawing has its own tests.
+    monkeypatch.setattr(two_cores, "render_each", lambda _, kinds: dict.fromkeys(kinds, b"<svg/>"))
     desk = open_page(coordinator)
     desk.goto("/new-study/")
     desk.get_by_role("link", name="Ki-67 percentage").click()

@@ -61,7 +61,7 @@ def test_a_job_whose_worker_died_is_taken_up(study, set_back):
     assert worker.run_next() and not Job.objects.exists()
 
 
-@pytest.mark.parametrize(("seconds", "wait"), [(0, 13), (HOURS, 3)])
+@pytest.mark.parametrize(("seconds", "wait"), [(0, 11), (HOURS, 1)])
 def test_retraining_rests_no_longer_than_it_would_have(study, set_back, seconds, wait):
     Retraining.objects.create(study=study, due=timezone.now() + timedelta(seconds=10))
     set_back(seconds)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from django.apps import apps
+from django.db import connection
 
 from cytoquorum.analysis.imaging.display import png_bytes
 from cytoquorum.analysis.imaging.folders import File, Folder, on_disk
@@ -118,5 +119,5 @@ def test_an_upgrade_notes_the_plane_of_a_stored_field(study):
     origin = "a; b.tif; the maximum of 5 slices; number 2 of 3 time points"
     study.fields.create(name="a", origin=origin, width=1, height=1)
     [module] = Path(migrations.__path__[0]).glob("*_planes_and_cuts.py")
-    import_module(f"{migrations.__name__}.{module.stem}").note_planes(apps, None)
+    import_module(f"{migrations.__name__}.{module.stem}").note_planes(apps, connection.schema_editor())
     assert study.fields.get().plane == StackChoice("max", 2)
