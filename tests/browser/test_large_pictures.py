@@ -163,6 +163,26 @@ def test_fields_in_the_grid_count_only_once_they_have_come_and_open_to_every_pix
     assert {page.request.get(url).status for url in (tile.value.url, held[0].request.url)} == {404}
 
 
+def test_an_image_that_the_grid_cannot_show_holds_up_no_other_and_waits_for_another_try(open_page, coordinator):
+    study = study_of(coordinator, [tissue(seed, 700, 1100) for seed in range(2)])
+    review = suggesting.pile(study, "unlabelled")
+    for item in study.items.all():
+        review.tiles.create(item=item, suggested=study.labels.first().pk, confidence=item.pk)
+    page, broken = open_page(coordinator), f"**/thumbnails/{review.tiles.first().pk}"
+    page.route(broken, lambda route: route.fulfill(status=404))
+    page.goto(review.get_absolute_url())
+    expect(page.get_by_role("button", name="Image 1: Cannot be shown")).to_be_visible()
+    page.get_by_role("button", name="Accept the page").click()
+    expect(page.get_by_role("heading", name="Some images could not be shown")).to_be_visible()
+    assert review.tiles.filter(answered_at=None).count() == 1
+    page.unroute(broken)
+    page.get_by_role("button", name="Try them again").click()
+    expect(page.locator(".tile img[src]")).to_have_count(2)
+    page.get_by_role("button", name="Accept the page").click()
+    expect(page.get_by_role("heading", name="Nothing is left to review")).to_be_visible()
+    assert not review.tiles.filter(answered_at=None).exists()
+
+
 def test_a_cutout_keeps_its_mark_needs_no_library_and_outlasts_a_lost_connection(open_page, coordinator):
     pixels = tissue(0, 200, 200)
     page, _ = opened(open_page, study_of(coordinator, [pixels]))

@@ -64,13 +64,18 @@ def progress(review: Review) -> tuple[int, int]:
     return review.tiles.filter(answered_at__isnull=False).count(), showable(review).filter(answered_at=None).count()
 
 
-def deal(review: Review, reviewer: Reviewer, have: Collection[str] = (), first: str = "") -> list[ShownPage]:
-    """The pages that the browser lacks: `first`, their own unfinished ones, new ones, and at last other people's."""
+def deal(
+    review: Review, reviewer: Reviewer, have: Collection[str] = (), first: str = "", skip: Collection[str] = ()
+) -> list[ShownPage]:
+    """The pages that the browser lacks: `first`, their own unfinished ones, new ones, and at last other people's.
+
+    `skip` has the pages on which the browser could not show every image, and which would otherwise return for ever.
+    """
     wanted = AT_HAND - len(have)
     with holding(review):
         if review.signed_at or wanted <= 0:
             return []
-        lacking = review.pages.exclude(token__in=have)
+        lacking = review.pages.exclude(token__in=[*have, *skip])
         begun = lacking.filter(Exists(Tile.objects.filter(page=OuterRef("pk"), answered_at=None)))
         unfinished = [page for page in begun.exclude(token=first) if _tiles(review, page, waiting=True)]
         own = set(reviewer.pages.filter(pk__in=[page.pk for page in unfinished]))

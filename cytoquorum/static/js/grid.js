@@ -23,13 +23,14 @@ const TROUBLE = {
 
 const pages = []; // the first is on screen
 let accepted = []; // for undo
+const skipped = new Set(); // the tokens of accepted pages with an image that could not be shown
 const lanes = [0, 0, 0].map(() => Promise.resolve()); // for thumbnails; a browser's other three connections stay free
 let current = null; // the tile that the arrows are on
 let enlarged = null;
 let wentOnAt = -Infinity;
 let [done, total, last, sorting] = [0, 0, null, false];
 
-const outbox = new Outbox({ url: `${url}answer/`, seat, account }, { have, onReply, onRefused, onTrouble });
+const outbox = new Outbox({ url: `${url}answer/`, seat, account }, { have, skip: () => skipped, onReply, onRefused, onTrouble });
 const look = (token = "") => outbox.add({ action: "look", token });
 
 // The action that is being sent will have been done by the time that the server deals.
@@ -52,6 +53,7 @@ function onReply(reply) {
 function onRefused(message, { action, token }) {
   note(message);
   accepted = accepted.filter((page) => page.token !== token); // It is dealt again, and Undo would show it twice.
+  skipped.delete(token);
   if (action !== "look") look();
 }
 
@@ -95,7 +97,7 @@ function paint(tile, page = pages[0]) {
   tile.button.lastChild.textContent = !tile.src ? "Cannot be shown" : changed ? name : rival;
   tile.button.classList.toggle("changed", changed);
   tile.button.style.setProperty("--colour", colour);
-  Object.assign(tile.button, { ariaPressed: Boolean(tile.marked), ariaLabel: `Image ${page.tiles.indexOf(tile) + 1}: ${name}` });
+  Object.assign(tile.button, { ariaPressed: Boolean(tile.marked), ariaLabel: `Image ${page.tiles.indexOf(tile) + 1}: ${tile.src ? name : "Cannot be shown"}` });
 }
 
 function ask(start, label, end) {
@@ -110,7 +112,7 @@ function show() {
   if (page && !labels.has(page.suggested)) return location.reload(); // the study has a new label
   enlarged = null;
   if (!page?.tiles.includes(current)) moveTo(page?.tiles.find(({ id }) => String(id) === new URLSearchParams(location.search).get("tile")));
-  const state = outbox.actions.length ? "loading" : sorting ? "sorting" : "finished";
+  const state = outbox.actions.length ? "loading" : sorting ? "sorting" : skipped.size ? "skipped" : "finished";
   for (const part of element("message").children) part.hidden = Boolean(page) || part.dataset.state !== state;
   element("labelling").classList.toggle("stopped", !page);
   element("viewer").hidden = element("adjust").hidden = true;
@@ -207,7 +209,8 @@ function accept() {
   if (unseen) return unseen.box.scrollIntoView({ block: "start" });
   if (page.tiles.some(({ marked }) => marked)) return note("Give the marked images their label, or unmark them.");
   const answers = answersOn(page);
-  note(Object.keys(answers).length < page.tiles.length ? "An image could not be shown, and was not accepted." : "");
+  if (Object.keys(answers).length < page.tiles.length) skipped.add(page.token);
+  note(skipped.has(page.token) ? "An image could not be shown, and was not accepted." : "");
   accepted.push(pages.shift());
   for (const { tiles } of accepted.splice(0, accepted.length - MOST_UNDONE)) tiles.forEach(({ src }) => URL.revokeObjectURL(src));
   if (!page.accepted) done += Object.keys(answers).length;

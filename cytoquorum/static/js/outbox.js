@@ -12,6 +12,7 @@ const CAUSES = { 0: "network", 200: "network", 401: "signed-out", 403: "signed-o
 
 export class Outbox {
   // `page` has have(), onReply(queue, action), onRefused(message, action) and onTrouble(cause or null, message).
+  // It may have skip(), for what it must not be dealt again.
   // A refused action is dropped. One that meets trouble is kept and sent again, even if the study is gone for this
   // observer: it can be restored, and they can be invited back.
   constructor({ url, seat, account }, page) {
@@ -56,6 +57,7 @@ export class Outbox {
   async #post(action) {
     const body = new URLSearchParams({ ...action, account: this.account });
     for (const token of this.page.have()) body.append("have", token);
+    for (const token of this.page.skip?.() ?? []) body.append("skip", token);
     // From the cookie, which changes when they sign in again in another tab.
     const csrf = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
     const headers = { Accept: "application/json", "X-CSRFToken": csrf };

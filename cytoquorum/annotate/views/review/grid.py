@@ -79,8 +79,8 @@ def act(request: Request, reviewer: Reviewer, pk: int) -> HttpResponse:
         own = review.tiles.filter(answered_by=reviewer, answered_at__isnull=False).order_by("-answered_at")
         reply = {"progress": grid.progress(review), "last": own.values_list("page__token", flat=True).first()}
     job = suggesting.keep_up(review)
-    have = [token.replace("\0", "") for token in request.POST.getlist("have")]
-    pages = grid.deal(review, reviewer, have, first=sent["token"] if action == "look" else "")
+    have, skip = ([token.replace("\0", "") for token in request.POST.getlist(name)] for name in ("have", "skip"))
+    pages = grid.deal(review, reviewer, have, first=sent["token"] if action == "look" else "", skip=skip)
     return JsonResponse({**reply, "pages": pages, "sorting": bool(job and job.active), "error": job and job.error})
 
 
