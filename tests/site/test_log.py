@@ -45,6 +45,17 @@ def test_a_dismissed_adjudicator_and_a_coordinator_who_left_lose_their_names(stu
     assert "Z" not in " ".join([*lines, study.adjudicators.get().name])
 
 
+def test_someone_who_was_removed_before_their_first_answer_loses_their_name(study, coordinator):
+    seat = make_observer(study, "Zelda")
+    user = seat.user
+    imported_names.rename(observer=seat, by=coordinator, name="Dr Z")
+    members.remove_observer(observer=seat, by=coordinator)
+    members.remove_observer(observer=make_observer(study, "Ann"), by=coordinator)
+    erasing_accounts.delete_account(user=user)
+    said = " ".join(map(sentence, study.events.all()))
+    assert "Z" not in said and "Removed Ann." in said
+
+
 def test_names_from_before_a_renaming_or_a_merge_go_too(study, coordinator):
     seat, imported = make_observer(study, "Zelda"), study.observers.create(name="Z. Fitzgerald")
     imported_names.rename(observer=imported, by=coordinator, name="Zelda F")

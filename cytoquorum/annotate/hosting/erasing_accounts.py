@@ -43,6 +43,7 @@ def delete_account(*, user: User) -> None:
     if reason := obstacle(user):
         raise InputError(reason)
     theirs = {study for tie in TIES for study in Study.with_deleted.filter(**{tie: user}).distinct()}
+    theirs |= set(Study.with_deleted.filter(pk__in=_removals(user).values("study")))
     # The account goes last, so that whoever is interrupted here can sign in and finish.
     for study in theirs:
         _leave(study, user)
@@ -85,6 +86,10 @@ def _seats(study: Study, user: User) -> QuerySet[Observer]:
     return study.observers.filter(Q(user=user) | Q(removed_user=user))
 
 
+def _removals(user: User) -> QuerySet[Event]:
+    return Event.objects.filter(action=Action.REMOVED_OBSERVER.name, values__account=user.pk)
+
+
 def _names(study: Study, user: User) -> tuple[set[str], set[str]]:
     """The names that they have had in the study, before a renaming or a merge too, and everyone else's."""
     others = {
@@ -93,6 +98,7 @@ def _names(study: Study, user: User) -> tuple[set[str], set[str]]:
     }
     own = {*({user.name} - others), *_seats(study, user).values_list("name", flat=True)}
     own |= set(study.reviewers.filter(user=user).values_list("name", flat=True)) - others
+    own |= {event.values["person"] for event in _removals(user).filter(study=study)} - others
     for event in study.events.filter(action__in=[Action.RENAMED.name, Action.MERGED.name]):  # the newest first
         if event.values["other_person"] in own:
             own |= {event.values["person"]} - others

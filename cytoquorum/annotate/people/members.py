@@ -140,10 +140,11 @@ def bring_back(*, observer: Observer, by: User | None, reason: str = "") -> None
 def remove_observer(*, observer: Observer, by: User) -> None:
     """End their access. A seat that holds votes stays, with no account."""
     with changing(observer.study):
-        log(observer.study, by, Action.REMOVED_OBSERVER, person=observer.name)
+        removed = observer.user_id or observer.removed_user_id
+        # If the seat goes, only this line still leads from the account to its name in the log.
+        log(observer.study, by, Action.REMOVED_OBSERVER, person=observer.name, account=removed)
         if observer.votes.exists() or observer.flags.exists():
             observer.links.all().delete()
-            removed = observer.user or observer.removed_user
             Observer.objects.filter(pk=observer.pk).update(user=None, removed_user=removed)
         else:
             rounds = list(observer.study.rounds.filter(observers=observer))
