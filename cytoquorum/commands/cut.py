@@ -118,10 +118,9 @@ def command(
             _check_calibrated(fields)
         given = None
         if objects:
-            headers = {
-                one.name: dataclasses.replace(one.header, pixel_size_um=pixel_size or one.header.pixel_size_um)
-                for one in fields
-            }
+            headers = {one.name: one.own_header() for one in fields}
+            if pixel_size:
+                headers = {name: dataclasses.replace(one, pixel_size_um=pixel_size) for name, one in headers.items()}
             planes = {one.name: one.plane(StackChoice(z, time)) for one in fields}
             given = match_objects(_files(objects, opened, others=True), headers, planes)
         summary = cut_fields(

@@ -19,6 +19,7 @@ from cytoquorum.analysis.imaging.image import Image, channel_order
 from cytoquorum.analysis.imaging.reading import read_header, read_image, read_labels
 from cytoquorum.analysis.imaging.writing import tiff_bytes
 from cytoquorum.analysis.pixels.classifier import FORMAT
+from cytoquorum.analysis.tables import read_table
 
 NOISE = np.random.default_rng(0).integers(0, 256, (6, 9, 3), np.uint8)
 
@@ -108,6 +109,17 @@ def test_bright_field_is_one_decision_however_its_colours_are_stored(cases, tmp_
     for shown in (composite(cutouts[0].pixels, display), composite(image.pixels, propose_display([image]))):
         red, green, blue = np.median(shown, axis=(0, 1))
         assert red > blue > green > 100
+
+
+def test_given_objects_are_placed_by_each_position_s_own_size_and_magnification(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with tifffile.TiffWriter("plate.ome.tif", ome=True) as writer:
+        writer.write(np.zeros((40, 40), np.uint8), metadata={"PhysicalSizeX": 1})
+        writer.write(np.zeros((100, 120), np.uint8), metadata={"PhysicalSizeX": 0.5})
+    (tmp_path / "cells.csv").write_text("source,x um,y um\nplate_position1,30,20\nplate_position2,30,20\n")
+    assert counts("plate.ome.tif", "--objects", "cells.csv", "--size", 16) == [1, 1]
+    rows = read_table(tmp_path / "out/items.csv").select("x", "y").rows()
+    assert [tuple(map(float, row)) for row in rows] == [(30, 20), (60, 40)]
 
 
 def test_objects_keep_to_their_plane(cases, tmp_path):

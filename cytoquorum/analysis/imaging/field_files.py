@@ -42,8 +42,16 @@ OFF_TINT = 0.04  # how far a tinted channel's pixels stray from its colour, as a
 class FieldFiles:
     name: str
     files: tuple[File, ...]  # one, or one for each channel
-    header: Header  # of the field as a whole
+    header: Header  # of all its channels, at the file's first position
     position: int | None = None
+
+    def own_header(self) -> Header:
+        """A file's positions may differ in size and in magnification."""
+        if (self.position or 1) == 1:
+            return self.header
+        with self.files[0].open() as opened:
+            own = read_header(opened, self.name, position=self.position or 1)
+        return replace(self.header, height=own.height, width=own.width, pixel_size_um=own.pixel_size_um)
 
     def plane(self, choice: StackChoice) -> StackChoice:
         """The choice along the axes that this field has."""

@@ -70,9 +70,11 @@ def read_image(
         return Image(np.ascontiguousarray(pixels), names, header.pixel_size_um, is_rgb, is_as_stored=stack is stored)
 
 
-def read_header(source: Source, name: str = "", *, max_pixels: int = MAX_PIXELS, as_stored: bool = False) -> Header:
+def read_header(
+    source: Source, name: str = "", *, position: int = 1, max_pixels: int = MAX_PIXELS, as_stored: bool = False
+) -> Header:
     """Describe a file without decoding it, and refuse it if it is too large or visibly damaged."""
-    with _open(source, name, 0) as stack:
+    with _open(source, name, position - 1) as stack:
         stack.header.check_size(max_pixels)
         return (stack if as_stored else _as_shown(stack)).header
 
