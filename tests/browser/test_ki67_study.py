@@ -81,7 +81,7 @@ def test_two_rounds_give_the_icc_and_self_agreement(open_page, workers, coordina
     report = open_page()
     report.set_content(download.value.path().read_text(encoding="utf-8"))
     expect(report.get_by_role("row", name="Agreement, ICC(2,1)").first).to_contain_text(f"{first:.2f}")
-    for said in "Differences from round 1", "their own first ones by ICC(2,1)", "are those of the round “1”":
+    for said in "Differences from round 1", "their own first ones by ICC(2,1)", "are those under the round “1”":
         expect(report.locator("body")).to_contain_text(said)
     for name in PERCENT[1]:
         own = icc(np.array([PERCENT[1][name], PERCENT[2][name]]).T)

@@ -64,7 +64,7 @@ class Design:
             said.append(f"{gap} lay between an observer's earlier round and this one.")
         if self.practice_images:
             practice = counted(self.practice_images, "image")
-            said.append(f"They first practised on {practice} with feedback, and those answers were not counted.")
+            said.append(f"Observers first practised on {practice} with feedback, and those answers were not counted.")
         if self.jpeg:
             said.append(
                 f"Colour images of over {self.jpeg.side:,} pixels were shown as JPEG of quality {self.jpeg.quality} "

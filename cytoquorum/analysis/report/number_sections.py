@@ -154,7 +154,9 @@ def truth_section(analysis: NumberAnalysis) -> Section | None:
         return None
     assert analysis.settings.truth is not None
     errors = np.abs(analysis.final - analysis.settings.truth)
-    final, single = (sentences.gap(analysis, np.nanmean(one)) for one in (errors, np.abs(found.answer - found.against)))
+    final, single = (
+        sentences.gap(analysis, float(np.nanmean(one))) for one in (errors, np.abs(found.answer - found.against))
+    )
     said = (
         f"On {counted(np.count_nonzero(~np.isnan(errors)), 'image')} the final value misses the truth by {final} on "
         f"average, and a single answer by {single}."
