@@ -17,6 +17,7 @@ import polars as pl
 
 from cytoquorum.analysis.agreement.analysis import Analysis, analyze
 from cytoquorum.analysis.agreement.consensus import DEFAULT_ALPHA
+from cytoquorum.analysis.agreement.final_labels import Reread
 from cytoquorum.analysis.agreement.rules import Rule
 from cytoquorum.analysis.agreement.stopping import stopping_boundary
 from cytoquorum.analysis.agreement.stops import stops_of
@@ -215,6 +216,9 @@ def analyze_votes(
                 planned=study.planned,
                 known=study.known,
                 final=study.final,
+                reviewed=study.reviewed,
+                adjudicated=study.adjudicated,
+                aided=study.aided,
                 cannot_judge=part.cannot_judge,
                 first_votes=first_votes,
                 experts=[name for name in table.observers if name in chosen or cohort_of.get(name) in chosen],
@@ -227,6 +231,10 @@ def analyze_votes(
             questions.setdefault(part.question, {})[part.round] = analysis
     if not questions:
         raise InputError(f"No votes are left to analyse. The observers are {quoted_list(observers)}.")
+    for part, study in parts:
+        own = questions.get(part.question, {})
+        if part.round in own and study.reread_in in own:
+            own[part.round] = _with_later_round(own[part.round], own[study.reread_in])
     report.notes[:] = dict.fromkeys(report.notes)
 
     rounds = list(dict.fromkeys(part.round for part in read if part.round))
@@ -279,6 +287,16 @@ def _count(texts: list[str]) -> int:
     if len(texts) > 1 or not _number(texts[0]).is_integer():
         raise InputError("For labels, --cutoff is one whole number: the positive images that make a group positive.")
     return int(_number(texts[0]))
+
+
+def _with_later_round(first: AnyAnalysis, later: AnyAnalysis) -> AnyAnalysis:
+    """The later one gives the final labels of its own images."""
+    _, rows, later_rows = np.intersect1d(first.items, later.items, return_indices=True)
+    if isinstance(later, Analysis):
+        return first.but(reread=Reread.of(later.final, rows, later_rows))
+    values = np.full(len(first.items), np.nan)
+    values[rows] = later.medians[later_rows]
+    return first.but(reread=values)
 
 
 def _with_stops(analysis: Analysis, study: StudyDefaults, stopped_early: int | None) -> Analysis:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cytoquorum.analysis.agreement.consensus import NO_LABEL
 from cytoquorum.analysis.agreement.rules import Rule
 from cytoquorum.analysis.agreement.stopping import Boundary, boundary_for
 from cytoquorum.analysis.errors import InputError
@@ -41,6 +42,9 @@ class StudyDefaults:
     unit: str = ""
     cutoffs: tuple[float, ...] = ()
     aided: bool = False
+    reviewed: NDArray[np.int64] | None = None
+    adjudicated: NDArray[np.int64] | None = None
+    reread_in: str | None = None  # the later round that gives some of the images their final labels
 
 
 def with_its_study(source: Any, read: Votes | Numbers, *, keep_labels: bool) -> tuple[Votes | Numbers, StudyDefaults]:
@@ -79,7 +83,10 @@ def _with_settings(
     tables: dict[str, Any] = {"table": read.table, "repeats": read.repeats}
     tables = {key: dataclasses.replace(table, items=names) for key, table in tables.items()}
     read = dataclasses.replace(read, cannot_judge=np.pad(read.cannot_judge, (0, len(unvoted))), **tables)
-    common = StudyDefaults(groups=groups if any(groups) else None, aided=bool(held["aid"]))
+    counted = question.get("rounds", {}).get(held["name"], study["settings"])
+    common = StudyDefaults(
+        groups=groups if any(groups) else None, aided=bool(held["aid"]), reread_in=counted.get("reread_in")
+    )
     if isinstance(read, Numbers):
         cutoffs = tuple(map(float, question.get("cutoffs", ())))
         return read, dataclasses.replace(common, unit=str(question.get("unit", "")), cutoffs=cutoffs)
@@ -89,7 +96,6 @@ def _with_settings(
         read = dataclasses.replace(
             read, table=with_labels(read.table, labels), repeats=with_labels(read.repeats, labels)
         )
-    counted = question.get("rounds", {}).get(held["name"], settings)
     # An imported item waits for no more votes, and nor does any item of a closed study.
     waiting = set(unvoted) | set(read.rows.filter(pl.col("counts"), _not_final(read.rows))["item"].unique())
     unfinished = set() if settings["state"] == "closed" else waiting - set(counted.get("finished", ()))
@@ -99,8 +105,16 @@ def _with_settings(
     known = {row["item"] for row in rows if row["role"] == "practice" or settings["mode"] != "panel"}
     positive = [one["name"] for one in question["labels"] if one["positive"] and one["name"] in read.table.labels]
     is_dealt_by = question["leads"] and "items" not in held
+    place = {label: index for index, label in enumerate(read.table.labels)}
+
+    def decided(how: str) -> NDArray[np.int64] | None:
+        given = counted.get(how)
+        return np.array([place.get(given.get(name), NO_LABEL) for name in names], dtype=np.int64) if given else None
+
     return read, dataclasses.replace(
         common,
+        reviewed=decided("reviewed"),
+        adjudicated=decided("adjudicated"),
         alpha=alpha,
         positive=next(iter(positive), None),
         ordered=bool(question["ordered"]) and declared,

@@ -2,6 +2,7 @@ import json
 import zipfile
 
 import pytest
+from django.utils import timezone
 
 from cytoquorum.analysis.errors import InputError
 from cytoquorum.analysis.report.summary import summary
@@ -31,6 +32,10 @@ def test_an_exports_votes_give_its_figures_again(coordinator, tmp_path, monkeypa
     Study.objects.filter(pk=study.pk).update(alpha=0.02, planned_votes=9, **changes)
     study.questions.update(ordered=True, cutoff=1)
     study.refresh_from_db()
+    mid, expert = study.labels.get(name="mid"), study.adjudicators.create(name="Eve")
+    expert.cases.create(item=stored[2], label=mid, reason="Seen up close", decided_at=timezone.now())
+    review = study.reviews.create(kind="unlabelled")
+    review.tiles.create(item=stored[1], suggested=mid.pk, answer=mid.pk, confidence=1, answered_at=timezone.now())
     monkeypatch.setattr(archive, "report_files", lambda *_, **__: [])
     with (tmp_path / "export.zip").open("w+b") as file:
         make_export(study=study, options=Options(public=public), file=file)
@@ -39,6 +44,7 @@ def test_an_exports_votes_give_its_figures_again(coordinator, tmp_path, monkeypa
     own = summary(Contents(study, Options(public=public)).analysis)
     again = analyze_votes(tmp_path / "votes.csv").summary()
     assert (own["items"], own["positive"], own["labels"]) == (11, "low", ["low", "mid", "high"])
+    assert own["final_counts"]["mid"] == 2  # which nobody voted for
     assert {key: again[key] for key in own} == own
     assert analyze_votes(tmp_path / "votes.csv", alpha=0.05).analysis.settings.alpha == 0.05
 

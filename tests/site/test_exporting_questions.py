@@ -41,6 +41,14 @@ def figures(findings):
     return [{key: one.summary.get(key) for key in FIGURES} for one in findings.chapters]
 
 
+def finals_of(findings):
+    tables = (one.final_csv("all") for one in findings.chapters)
+    return [
+        {row[0]: (row[header.index("final_label")], row[header.index("final_source")]) for row in rows}
+        for header, rows in tables
+    ]
+
+
 def on_the_site(study):
     return findings_of(counts_of(study), public=True)
 
@@ -101,7 +109,6 @@ def design_of(study):
 @pytest.mark.parametrize("questions", [(TUMOUR, PERCENT, GRADE), (TUMOUR, replace(PERCENT, leads=True)), (PERCENT,)])
 def test_an_export_is_the_whole_study(coordinator, tmp_path, questions):
     study = two_rounds(coordinator, *questions)
-    by_the_votes_alone = figures(on_the_site(study))
     if len(questions) == 2:
         Study.objects.filter(pk=study.pk).update(counting_round=2)
     made = export(study)
@@ -113,7 +120,9 @@ def test_an_export_is_the_whole_study(coordinator, tmp_path, questions):
     assert len(votes) == study.votes.count()
     assert {(row["round"], row["aided"]) for row in votes} == {("1", "no"), ("2", "yes")}
     expected = figures(on_the_site(study))
-    alike(figures(analyze_votes(tmp_path / "votes.csv", intervals=False).findings), by_the_votes_alone)
+    analysed = analyze_votes(tmp_path / "votes.csv", intervals=False).findings
+    alike(figures(analysed), expected)
+    assert finals_of(analysed) == finals_of(on_the_site(study))
 
     run("import", "copy", "--from", tmp_path)
     copy = Study.objects.get(slug="copy")

@@ -1,6 +1,6 @@
 """The one label of each item that counts, models and exports use, and where it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +51,11 @@ class Reread:
 
     rows: Ints  # which items those are
     verdicts: FinalLabels
+
+    @classmethod
+    def of(cls, later: FinalLabels, rows: Ints, later_rows: Ints) -> "Reread":
+        arrays = {name: getattr(later, name)[later_rows] for name in ("label", "source", "left_open")}
+        return cls(rows, replace(later, **arrays))
 
 
 def final_labels(

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -183,9 +183,7 @@ class Count:
             values = np.full(len(ids), np.nan)
             values[rows] = later.numbers.quantiles(0.5)[theirs]
             return values
-        found = later.final_labels
-        arrays = {name: getattr(found, name)[theirs] for name in ("label", "source", "left_open")}
-        return Reread(rows, replace(found, **arrays))
+        return Reread.of(later.final_labels, rows, theirs)
 
     @cached_property
     def final_labels(self) -> FinalLabels:

@@ -11,7 +11,7 @@ import numpy as np
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from cytoquorum.analysis.agreement.consensus import STATUSES, consensus_limit
+from cytoquorum.analysis.agreement.consensus import NO_LABEL, STATUSES, consensus_limit
 from cytoquorum.analysis.numbers.analysis import NumberAnalysis
 from cytoquorum.analysis.report.findings import Chapter
 from cytoquorum.analysis.splits import OTHER
@@ -90,12 +90,17 @@ def _questions(contents: Contents, examples: list[tuple[Example, str]]) -> list[
 
 def _as_counted(contents: Contents, count: Count) -> dict[str, Any]:
     """What `cytoquorum analyze` can't tell from one question's votes in one round."""
+    counting = next(held for held, _, _ in contents.stored.rounds if held.number == contents.study.counting_round)
+    found: dict[str, Any] = {"reread_in": counting.name} if "reread" in count.decisions else {}
     if count.votes.question.is_number:
-        return {}
-    exported = contents.is_exported[~count.votes.item_excluded]
+        return found
+    exported, names = contents.is_exported[~count.votes.item_excluded], np.array(count.table.items, dtype=object)
+    for how in sorted(count.decisions.keys() - {"reread"}):
+        rows = np.flatnonzero(exported & (count.decisions[how] != NO_LABEL))
+        found[how] = {names[row]: count.table.labels[count.decisions[how][row]] for row in rows}
     # These wait for no more answers, since the question that leads has all of its own.
     finished = count.final & exported & bool(count.lead)
-    return {"rule": str(count.rule), "finished": np.array(count.table.items, dtype=object)[finished].tolist()}
+    return found | {"rule": str(count.rule), "finished": names[finished].tolist()}
 
 
 def _rounds(contents: Contents) -> list[dict[str, Any]]:
