@@ -21,7 +21,6 @@ from cytoquorum.analysis.cutouts.svm import Machine, fit_svm
 from cytoquorum.analysis.kernels import rbf
 
 PAPER_TREES, PAPER_COST, PAPER_GAMMA = 500, 2.0, 0.005
-WORTH_THREADS = 3000  # items; on fewer, the matrix libraries' threads only get in each other's way
 _THREADS = ThreadpoolController()
 
 
@@ -48,7 +47,7 @@ class Classifier:
 
 def fit_classifier(name: str, rows: NDArray, labelled: Labelled, seed: int = 0) -> Classifier:
     """Train "rf" or "svm". Tuning and calibration see only these rows."""
-    with _THREADS.limit(limits=1 if len(rows) < WORTH_THREADS else None):
+    with _THREADS.limit(limits=1):  # NumPy's and SciPy's matrix threads only get in each other's way
         scorer, held_out = fit_forest(rows, labelled, seed) if name == "rf" else fit_svm(rows, labelled, seed)
     scored = np.isfinite(held_out[:, 0])
     agreed = labelled.take(scored & labelled.known)
