@@ -25,7 +25,7 @@ MOST_ATTEMPTS = 3
 HEARTBEAT_SECONDS = 3
 LAPSE = timedelta(seconds=30)
 RETRY_DELAY = timedelta(seconds=5)
-POLL_SECONDS = {Queue.QUICK: 0.03, Queue.RESULTS: 0.1, Queue.FILES: 0.2, Queue.MODELS: 0.2, Queue.EXPERIMENTS: 0.5}
+POLL_SECONDS = {Queue.QUICK: 0.03, Queue.RESULTS: 0.1, Queue.FILES: 0.05, Queue.MODELS: 0.1, Queue.EXPERIMENTS: 0.5}
 
 
 class Withdrawn(BaseException):
