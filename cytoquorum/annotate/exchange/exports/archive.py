@@ -31,14 +31,14 @@ class Archive:
     """A ZIP that keeps each file's checksum."""
 
     def __init__(self, zip_file: zipfile.ZipFile) -> None:
-        self.zip_file = zip_file
+        self.zip_file, self.time = zip_file, time.localtime()[:6]
         self.checksums: dict[str, str] = {}
 
     def add(self, name: str, data: bytes | str) -> None:
         self.stream(name, [data.encode() if isinstance(data, str) else data], large=False)
 
     def stream(self, name: str, pieces: Iterable[bytes], *, large: bool = True) -> None:
-        entry = zipfile.ZipInfo(name, time.localtime()[:6])
+        entry = zipfile.ZipInfo(name, self.time)
         entry.external_attr = 0o644 << 16
         entry.compress_type = zipfile.ZIP_STORED if name.lower().endswith(SUFFIXES) else zipfile.ZIP_DEFLATED
         digest = hashlib.sha256()
@@ -98,7 +98,8 @@ def write_export(
         archive.add("DATASHEET.md", descriptions.datasheet(contents, number))
         archive.add("LICENSE.txt", descriptions.licence(contents))
         archive.add("croissant.json", _json(descriptions.croissant(contents, files, archive.checksums, number)))
-        archive.add("SHA256SUMS", "".join(f"{digest}  {name}\n" for name, digest in archive.checksums.items()))
+        with archive.text("SHA256SUMS") as sums:
+            sums.writelines(f"{digest}  {name}\n" for name, digest in archive.checksums.items())
 
 
 def _json(value: Any) -> str:

@@ -103,7 +103,6 @@ class Contents:
             return in_set, np.where((final == "") & provisional, named, final) if chosen == "all" else named
         return (final != "") | (chosen == "all"), final
 
-    @cached_property
     def _strata(self) -> list[str]:
         """What the splits are balanced by, for each analysed item, or "" if it can't be tested on."""
         if not isinstance(self.analysis, NumberAnalysis):
@@ -113,42 +112,46 @@ class Contents:
         ranges = np.searchsorted(known, values) * STRATA // max(len(known), 1)
         return np.where(np.isnan(values), "", ranges.astype(str)).tolist()
 
-    @cached_property
-    def _real_groups(self) -> dict[int, str]:
-        return dict(zip(self.stored.votes.item_ids.tolist(), self.stored.votes.item_groups, strict=True))
+    def _kept(self) -> tuple[list[int], list[str]]:
+        """The ids of the items that are not excluded, and their groups' real names."""
+        stored, kept = self.stored.votes, ~self.votes.item_excluded
+        group_of = dict(zip(stored.item_ids.tolist(), stored.item_groups, strict=True))
+        ids = self.votes.item_ids[kept].tolist()
+        return ids, [group_of[pk] for pk in ids]
 
     @cached_property
-    def _released(self) -> dict[int, str]:
-        """By id, for each item that is not excluded: the split that a release has fixed, or ""."""
-        ids = self.votes.item_ids[~self.votes.item_excluded].tolist()
+    def _released(self) -> NDArray[np.object_]:
+        """The split that a release has fixed for each item, or ""."""
         ledger = Ledger() if self.options.redraw_splits else self.stored.ledger
-        return dict(zip(ids, released_splits(ledger, ids, [self._real_groups[pk] for pk in ids]), strict=True))
+        released = np.full(len(self.votes.item_ids), "", dtype=object)
+        released[~self.votes.item_excluded] = np.array(released_splits(ledger, *self._kept()), dtype=object)
+        return released
 
     @cached_property
     def splits(self) -> NDArray[np.object_]:
         """Drawn over the whole study, so that an item has the same split whichever set is exported."""
-        kept, groups = ~self.votes.item_excluded, [self._real_groups[pk] for pk in self._released]
+        kept, (ids, groups) = ~self.votes.item_excluded, self._kept()
         # The draw knows an item by its pixels, and a group by those of one item, so that renaming changes nothing.
-        marks = [self.stored.items[pk].digest or self.stored.names[Named.ITEM][pk] for pk in self._released]
+        marks = [self.stored.items[pk].digest or self.stored.names[Named.ITEM][pk] for pk in ids]
         mark_of_group = {group: mark for mark, group in sorted(zip(marks, groups, strict=True), reverse=True)}
         splits = np.full(len(kept), OTHER, dtype=object)
         splits[kept] = split_items(
             [mark_of_group[group] if group else mark for mark, group in zip(marks, groups, strict=True)],
-            self._strata,
-            list(self._released.values()),
+            self._strata(),
+            self._released[kept].tolist(),
         )
         return splits
 
     def displaced(self) -> dict[str, str]:
         """By name, the released split of each item that is in OTHER because it has joined a more protected group."""
         aside = (index for index in self.item_indices if self.splits[index] == OTHER)
-        released = {self.votes.item_names[index]: self._released.get(self.votes.item_ids[index]) for index in aside}
+        released = {self.votes.item_names[index]: self._released[index] for index in aside}
         return {name: split for name, split in released.items() if split and split != TEST}
 
     def placed(self) -> list[Placed]:
-        shown = self.is_exported & ~self.votes.item_excluded
-        pairs = zip(self.votes.item_ids[shown].tolist(), self.splits[shown], strict=True)
-        return [Placed(pk, self._real_groups[pk], split) for pk, split in pairs]
+        kept = ~self.votes.item_excluded
+        rows = zip(*self._kept(), self.splits[kept], self.is_exported[kept], strict=True)
+        return [Placed(pk, group, split) for pk, group, split, is_exported in rows if is_exported]
 
     def vote_positions(self, count: Count) -> NDArray[np.intp]:
         """Where in `count.votes` the exported votes are."""
@@ -196,8 +199,7 @@ class Contents:
         found = {}
         for count in (one for one in self.counts if one.votes.round.number == self.votes.round.number):
             one = self._analysis_of(count)
-            sources = one.final_sources if isinstance(one, NumberAnalysis) else one.final.source_names()
-            pairs = zip(final_answers(one).tolist(), sources.tolist(), strict=True)
+            pairs = zip(final_answers(one).tolist(), final_sources(one).tolist(), strict=True)
             found[count.votes.question.name] = dict(zip(one.items, pairs, strict=True))
         return found
 
@@ -294,6 +296,10 @@ def final_answers(analysis: AnyAnalysis) -> NDArray[np.object_]:
     if isinstance(analysis, NumberAnalysis):
         return _numbers(analysis.final.round(12))
     return np.array([*analysis.labels, ""], dtype=object)[analysis.final.label]
+
+
+def final_sources(analysis: AnyAnalysis) -> NDArray[np.object_]:
+    return analysis.final_sources if isinstance(analysis, NumberAnalysis) else analysis.final.source_names()
 
 
 def _numbers(values: NDArray[np.float64]) -> NDArray[np.object_]:

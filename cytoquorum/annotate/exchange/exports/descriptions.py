@@ -17,7 +17,7 @@ from cytoquorum.analysis.report.findings import Chapter
 from cytoquorum.analysis.splits import OTHER
 from cytoquorum.analysis.study_json import FORMAT
 from cytoquorum.annotate.counting.count import Count, Reason
-from cytoquorum.annotate.exchange.exports.contents import Contents
+from cytoquorum.annotate.exchange.exports.contents import Contents, final_sources
 from cytoquorum.annotate.exchange.exports.options import LICENCES, SETS
 from cytoquorum.annotate.models.questions import Example
 from cytoquorum.annotate.models.rounds import FIRST_ROUND
@@ -126,6 +126,7 @@ def image_records(contents: Contents, files: dict[int, str]) -> Iterator[dict[st
     """
     analysed, analysis = np.cumsum(~contents.votes.item_excluded) - 1, contents.analysis
     answers = analysis.table.answers_per_item() if isinstance(analysis, NumberAnalysis) else analysis.consensus.votes
+    sources = final_sources(analysis)
     for index, file in files.items():
         if contents.splits[index] == OTHER:
             continue
@@ -137,7 +138,7 @@ def image_records(contents: Contents, files: dict[int, str]) -> Iterator[dict[st
             record |= {"label": label, "status": STATUSES[analysis.consensus.status[row]], "votes": int(answers[row])}
             record["soft_label"] = (analysis.tallies[row] / max(answers[row], 1)).round(6).tolist()
         if contents.options.set in ("all", "final"):
-            record["final_source"] = contents.finals[contents.votes.question.name][name][1]
+            record["final_source"] = sources[row]
         if len(contents.stored.questions) > 1:
             record["final_labels"] = {question: str(own[name][0]) for question, own in contents.finals.items()}
         yield record | {"split": contents.splits[index]}
@@ -207,7 +208,8 @@ def croissant(
 ) -> dict[str, Any]:
     """A Croissant 1.0 description, whose record set `cutouts` joins the images to their labels."""
     options = contents.options
-    places = {PurePosixPath(file) for index, file in files.items() if contents.splits[index] != OTHER}
+    places = {(contents.splits[index], PurePosixPath(file).suffix) for index, file in files.items()}
+    places = {(split, suffix) for split, suffix in places if split != OTHER}
     table = {"fileObject": {"@id": "labels"}}
     pictures = {"fileSet": {"@id": "pictures"}}
 
@@ -229,8 +231,8 @@ def croissant(
         "@type": "cr:FileSet",
         "@id": "pictures",
         "name": "pictures",
-        "encodingFormat": sorted({MEDIA_TYPES.get(place.suffix.lower(), "image/tiff") for place in places}),
-        "includes": sorted({f"{place.parent}/*{place.suffix}" for place in places}),
+        "encodingFormat": sorted({MEDIA_TYPES.get(suffix.lower(), "image/tiff") for _, suffix in places}),
+        "includes": sorted(f"{split}/*{suffix}" for split, suffix in places),
     }
     described = {
         "@context": CROISSANT_CONTEXT,
