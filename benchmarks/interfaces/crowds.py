@@ -7,7 +7,7 @@ from benchmarks.interfaces.bench import API, PAGE, WITHOUT_MODELS, Bench
 from benchmarks.interfaces.client import Client
 from benchmarks.site import SLUG, Browser, Site, running_site
 
-TITLE = "A crowd of 200, with 50,000 votes on 5,000 items"
+TITLE = "A crowd of 200, with 50,000 votes on 5,000 images"
 ITEMS, VOTERS, PLANNED = 5000, 200, 20  # the votes that are in finish about half of the items
 VOTE = "A vote, with its share of dealing"
 VOTES_TIMED, DECISIONS_TIMED = 100, 5
@@ -50,7 +50,7 @@ def _vote(bench: Bench, site: Site) -> None:
 
 def _leave_out(bench: Bench, site: Site, client: Client) -> None:
     first, second, *_ = (observer["id"] for observer in client.listing("observers/"))
-    browser, what = Browser(site, site.observers[0]), "Leave someone out, and reopen their items"
+    browser, what = Browser(site, site.observers[0]), "Leave someone out, and reopen their images"
 
     def until_dealing_has_caught_up() -> None:
         while not site.is_reviewed():  # it notices with the next hand
@@ -67,7 +67,7 @@ def _leave_out(bench: Bench, site: Site, client: Client) -> None:
 
 def _adjudicate(bench: Bench, client: Client) -> None:
     coordinator = client.listing("coordinators/")[0]["id"]
-    with bench.timing("List the disputed items", PAGE):
+    with bench.timing("List the disputed images", PAGE):
         client.results("adjudication/")
     client.post("adjudication/adjudicators/", user=coordinator)
     page = client.get("adjudication/decide/").text
