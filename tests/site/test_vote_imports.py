@@ -1,6 +1,8 @@
 import uuid
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
@@ -325,6 +327,18 @@ def test_bringing_an_observer_back_keeps_imported_votes_in(coordinator, signed_i
     bring(study, panel("C"))
     assert "now plans 3 votes" in bring_back(signed_in, study, "A")
     assert (len(count(study).table), count(study).final.sum()) == (9, 3)
+
+
+def test_a_new_cohort_has_the_votes_read_only_for_someone_who_did_not_count(coordinator, signed_in):
+    study = make_study(coordinator, planned_votes=2)
+    bring(study, panel("A", "B"))
+    members.leave_out(observer=study.observers.get(name="A"), by=None, reason="Careless")
+    for name, is_read in ("B", False), ("A", True):
+        observer = study.observers.get(name=name)
+        with CaptureQueriesContext(connection) as queries:
+            signed_in.post(reverse("set-cohort", args=[study.slug, observer.pk]), {"cohort": "Students"})
+        assert any("annotate_vote" in query["sql"] for query in queries) == is_read
+        assert study.observers.get(name=name).cohort == "Students"
 
 
 def test_bringing_an_observer_back_says_whose_votes_lose_their_place(coordinator, signed_in):

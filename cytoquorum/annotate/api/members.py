@@ -59,7 +59,7 @@ class OneObserver(ForCoordinators):
 
     def patch(self, request: Any, slug: str, id: int) -> Response:
         """Put them in a cohort, leave them out with a reason, or count them again."""
-        with plans.counting_more_observers(self.study, request.user), changing(self.study):
+        with plans.counting_more_observers(self.study, request.user, id), changing(self.study):
             observer = get_object_or_404(self.study.observers, pk=id)
             data = self.changes(observer, ObserverSerializer)
             reason = data.get("left_out_reason", observer.left_out_reason)

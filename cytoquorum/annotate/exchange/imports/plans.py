@@ -59,14 +59,16 @@ def lower_plan_after_merge(*, study: Study, by: User | None) -> int | None:
 
 
 @contextlib.contextmanager
-def counting_more_observers(study: Study, by: User | None) -> Iterator[list[str]]:
+def counting_more_observers(study: Study, by: User | None, observer: int | None = None) -> Iterator[list[str]]:
     """Around a change that makes someone's votes count, which may leave no room in the plan for another's.
 
     The plan rises for imported votes, as when they were imported. For votes cast here it is the coordinator's to
     raise. The list that this yields is filled afterwards, with sentences that say which of the two happened.
+    Name the `observer` if the change is to one alone: where they count already, the study need not be counted twice.
     """
     said: list[str] = []
-    before = list(map(count_votes, every_table(study))) if uncounted_observers(study).exists() else []
+    may_join = uncounted_observers(study) if observer is None else uncounted_observers(study).filter(pk=observer)
+    before = list(map(count_votes, every_table(study))) if may_join.exists() else []
     yield said
     for count in before:
         said += [line for line in _make_room_again(study, by, count) if line not in said]

@@ -178,7 +178,7 @@ def withdraw_link(request: Request, study: Study, pk: int) -> HttpResponse:
 @for_coordinators
 @require_POST
 def set_cohort(request: Request, study: Study, pk: int) -> HttpResponse:
-    with plans.counting_more_observers(study, request.user) as effects, changing(study):
+    with plans.counting_more_observers(study, request.user, pk) as effects, changing(study):
         observer = get_object_or_404(study.observers, pk=pk)
         if (cohort := cleaned(OwnCohortForm.of(observer, request.POST))["cohort"]) != observer.cohort:
             members.set_cohort(observer=observer, by=request.user, cohort=cohort)

@@ -73,7 +73,7 @@ def leave_out(request: Request, study: Study, pk: int) -> HttpResponse:
 def bring_back(request: Request, study: Study, pk: int) -> HttpResponse:
     observer = get_object_or_404(study.observers, pk=pk)
     reason = cleaned(ReasonForm(request.POST)) if "reason" in request.POST else {}
-    with plans.counting_more_observers(study, request.user) as effects:
+    with plans.counting_more_observers(study, request.user, pk) as effects:
         members.bring_back(observer=observer, by=request.user, **reason)
     messages.success(request, " ".join([f"{observer.name} takes part again, and their votes count.", *effects]))
     return _back(request, study, pk)
